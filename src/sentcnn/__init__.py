@@ -1,0 +1,1 @@
+"""A fast sentence classifier that shows which phrases decided each answer."""
