@@ -1,0 +1,60 @@
+"""Run kernels side by side on Python threads.
+
+Numba's own threading layers are either not thread-safe or not fork-safe. Kernels release the GIL,
+so a plain pool is both.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from numbers import Integral
+from typing import TypeVar
+
+from sentcnn.errors import InputError
+
+T = TypeVar("T")
+
+
+def count_threads(threads: int | None) -> int:
+    """The number of threads to use: every core that this process may run on, unless fewer."""
+    if threads is not None and (not isinstance(threads, Integral) or threads < 1):
+        raise InputError(f"threads is {threads!r}. Give 1 or more, or None for every core.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(int(threads or cores or 1), cores or 1)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="sentcnn")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+def for_each(work: Callable[[T], object], parts: Iterable[T], threads: int) -> None:
+    """Call `work` on every part, on up to `threads` threads, of which the caller's is one."""
+    waiting = deque(parts)
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    part = waiting.popleft()
+                except IndexError:
+                    return
+                work(part)
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
+
+    helpers = [_pool().submit(drain) for _ in range(min(threads, len(waiting)) - 1)]
+    try:
+        drain()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        if started:
+            wait(started)
+    for helper in started:
+        helper.result()

@@ -1,0 +1,1 @@
+"""The network: its weights, its plain forward pass, and the kernels that run it fast."""

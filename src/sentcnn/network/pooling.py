@@ -1,0 +1,38 @@
+"""The core of the network, shared by training, prediction and explanation: add rows, keep the max."""
+
+from typing import Any
+
+from sentcnn.native import simd
+from sentcnn.native.arrays import Ints
+from sentcnn.native.compiler import inline
+
+NO_WINNER = -(2**31)  # no window rose above ReLU's zero
+
+
+@inline
+def max_over_time(
+    rows: Any,  # a pointer: `rows[token * token_stride + tap * tap_stride]` starts a run of filters
+    token_stride: int,
+    tap_stride: int,
+    ids: Any,  # a pointer to one text's tokens, with zeros on both sides
+    count: int,
+    window: Ints,  # a row of `window_table`
+    floor: Any,  # a vector: minus each filter's bias
+    winners: Any,  # a vector of NO_WINNER
+) -> tuple[Any, Any]:
+    """Convolution, bias, ReLU and max over time, for a vector of filters.
+
+    A window's convolution is the sum of one row for each of its tokens. Starting the maximum at
+    minus the bias does the work of both the bias and ReLU. Return each filter's peak, and where its
+    winning window starts; a caller that ignores the winners does not pay for them.
+    """
+    width, before, after = window[0], window[2], window[3]
+    best = floor
+    for start in range(-before, max(count + after - width, -before) + 1):
+        total = simd.load_like(rows, ids[start] * token_stride, floor)
+        for tap in range(1, width):
+            at = ids[start + tap] * token_stride + tap * tap_stride
+            total = total + simd.load_like(rows, at, floor)
+        winners = simd.where_greater(total, best, simd.splat_like(start, winners), winners)
+        best = simd.maximum(total, best)
+    return best - floor, winners

@@ -1,0 +1,67 @@
+"""A trained network's weights, as they are saved."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal, Self
+
+import numpy as np
+
+from sentcnn.native.arrays import Floats, Ints, SignedBytes, round_to_bytes
+
+Padding = Literal["valid", "same", "wide"]
+
+
+def margins(width: int, padding: Padding) -> tuple[int, int]:
+    """How many rows of zeros a filter sees before a text, and how many after it."""
+    return {
+        "valid": (0, 0),
+        "same": ((width - 1) // 2, width // 2),
+        "wide": (width - 1, width - 1),
+    }[padding]
+
+
+def window_table(widths: tuple[int, ...], padding: Padding) -> Ints:
+    """For kernels, a row per width: the width, its first tap, and its two margins."""
+    first_taps = accumulate(widths, initial=0)
+    rows = [(w, tap, *margins(w, padding)) for w, tap in zip(widths, first_taps, strict=False)]
+    return np.array(rows, np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """A vector for each token, stored as bytes times a scale for the row."""
+
+    codes: SignedBytes  # (tokens, dimensions)
+    scales: Floats  # (tokens,)
+
+    @classmethod
+    def rounded(cls, vectors: Floats) -> Self:
+        return cls(*round_to_bytes(vectors))
+
+    def __getitem__(self, ids: Ints | slice) -> Floats:
+        return self.codes[ids] * self.scales[ids][..., None]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """embedding -> convolutions -> ReLU -> max over time -> linear.
+
+    A filter of width 3 has three taps, one for each token of its window. `filters` holds the taps
+    of the first width, then those of the second, and so on.
+    """
+
+    widths: tuple[int, ...]
+    padding: Padding
+    embedding: Embedding | None  # None for one-hot words: the dimensions are then the tokens
+    filters: Floats  # (sum of widths, filters, dimensions)
+    filter_bias: Floats  # (widths, filters)
+    output: Floats  # (widths * filters, labels)
+    output_bias: Floats  # (labels,)
+
+    @property
+    def token_count(self) -> int:
+        return self.filters.shape[2] if self.embedding is None else len(self.embedding.codes)
+
+    def filters_by_width(self) -> list[Floats]:
+        """For each width, its filters as (width, filters, dimensions)."""
+        return np.split(self.filters, np.cumsum(self.widths)[:-1])

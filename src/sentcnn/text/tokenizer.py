@@ -1,0 +1,145 @@
+"""The tokenizer: a vocabulary, and the rules that cut a text into its tokens."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sentcnn.native.arrays import Bytes, Ints, Longs, offsets_of
+from sentcnn.text import scanner
+from sentcnn.text.characters import (
+    ACCENTS,
+    ALONE,
+    INVISIBLE,
+    JOINS,
+    SPACE,
+    UNSPACED,
+    characters,
+    code_points,
+)
+from sentcnn.text.strings import as_texts
+
+PAD = "<PAD>"  # id 0: padding and every unknown token, always a row of zeros
+MARKERS = ("<START>", "<END>")
+CONTINUES = "##"  # before a piece that does not start its word
+
+_TEXTS_A_CALL = 4096
+
+
+class Tokens(NamedTuple):
+    """A batch of texts with no padding: text `i` is `ids[offsets[i]:offsets[i + 1]]`."""
+
+    ids: Ints
+    offsets: Longs
+
+    def split(self) -> list[Ints]:
+        return np.split(self.ids, self.offsets[1:])[:-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Tokenizer:
+    vocabulary: tuple[str, ...] = (PAD,)  # by id: PAD, MARKERS if they are used, then folded keys
+    pieces: bool = False  # cut an unknown word into the longest known pieces
+    accents: bool = True  # keep the accents of Latin, Greek and Cyrillic letters
+    punctuation: bool = True  # keep punctuation and symbols as tokens
+
+    @property
+    def markers(self) -> bool:
+        """Whether a start and an end token surround every text."""
+        return self.vocabulary[1:3] == MARKERS
+
+    def encode(self, texts: Iterable[str]) -> Tokens:
+        ids, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
+        for places, scratch, capacity in _batches(texts):
+            out, offsets = np.empty(capacity, np.int32), np.empty(len(places) + 1, np.int64)
+            scanner.encode(self.rules, places, scratch, out, offsets)
+            ids.append(out[: offsets[-1]].copy())
+            lengths.append(np.diff(offsets))
+        return Tokens(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
+
+    def words(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        """Each text's words, folded, before any is looked up."""
+        for places, scratch, capacity in _batches(texts):
+            out = np.empty(2 * capacity, np.uint8)
+            size = scanner.spell(self.rules, places, scratch, out)
+            yield from map(str.split, out[:size].tobytes().decode().split("\n")[:-1])
+
+    @cached_property
+    def aliases(self) -> dict[str, int]:
+        """The ids of keys that the vocabulary holds in their other form only.
+
+        A letter can stand anywhere in a word, so every word of known letters can be cut up. So can
+        a piece of a script without spaces, where a word's start means nothing.
+        """
+        if not self.pieces:
+            return {}
+        kinds = characters().kinds.data
+        found = {}
+        for index, key in enumerate(self.vocabulary):
+            bare = key.removeprefix(CONTINUES)
+            if (kind := kinds[ord(bare[0])]) == UNSPACED or (len(bare) == 1 and kind & JOINS):
+                found[CONTINUES + bare if bare == key else bare] = index
+        for key in found.keys() & self.vocabulary:
+            del found[key]
+        return found
+
+    @cached_property
+    def kinds(self) -> Bytes:
+        """The kind of each folded character, as this tokenizer sees it."""
+        kinds = characters().kinds.copy()
+        if not self.punctuation:
+            kinds[kinds == ALONE] = SPACE
+        if not self.accents:
+            kinds[ACCENTS.start : ACCENTS.stop] = INVISIBLE
+        if self.pieces:  # an unknown letter stands alone, and does not take its word with it
+            letters = "".join(key for key in (*self.vocabulary, *self.aliases) if len(key) == 1)
+            unknown = (kinds & JOINS).astype(bool)
+            unknown[code_points(letters)] = False
+            kinds[unknown] = ALONE
+        else:
+            kinds[kinds == UNSPACED] = ALONE
+        return kinds
+
+    @cached_property
+    def rules(self) -> scanner.Rules:
+        """The tables that the kernels read."""
+        table = characters()
+        folded = code_points("".join(map(chr, range(128))).lower())
+        kinds = self.kinds[folded].astype(np.int32)
+        shortcuts = np.full(256, -1, np.int32)
+        shortcuts[:128] = folded | (kinds != SPACE) << 8 | (kinds & JOINS) << 9
+        shortcuts[:128][kinds == INVISIBLE] = -1
+        return scanner.Rules(
+            shortcuts,
+            self.kinds,
+            table.combining,
+            table.fold_index,
+            table.fold_offsets,
+            table.folds,
+            self._fill_slots(),
+            self.pieces,
+            self.markers,
+        )
+
+    def _fill_slots(self) -> np.typing.NDArray[np.uint64]:
+        spelt = "\n".join((*self.vocabulary, *self.aliases)) + "\n"
+        keys = np.frombuffer(bytearray(spelt.encode() + bytes(scanner.SLACK)), np.uint8)
+        ends = np.flatnonzero(keys == ord("\n"))
+        ids = np.array([*range(len(self.vocabulary)), *self.aliases.values()], np.int32)
+        most = len(spelt) if self.pieces else 3 * len(ends)
+        slots = np.zeros(1 << most.bit_length(), np.uint64)
+        scanner.fill_slots(keys, ends, ids, False, slots)  # first, so most need a single probe
+        if self.pieces:
+            scanner.fill_slots(keys, ends, ids, True, slots)
+        return slots
+
+
+def _batches(texts: Iterable[str]) -> Iterator[tuple[Longs, scanner.Scratch, int]]:
+    """Runs of texts, each with scratch for its longest and a bound on its tokens."""
+    located = as_texts(texts)
+    for start in range(0, located.count, _TEXTS_A_CALL):
+        places = located.places(start, start + _TEXTS_A_CALL)
+        sizes = places[:, 1]
+        yield places, scanner.scratch_for(sizes.max()), scanner.most_tokens(sizes.sum(), len(sizes))

@@ -1,0 +1,134 @@
+"""Where training starts: a vocabulary for the texts, and a network's first weights."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from sentcnn.native.arrays import Floats, round_to_bytes
+from sentcnn.network.weights import Embedding, Network
+from sentcnn.progress import SILENT, Progress
+from sentcnn.text.tokenizer import MARKERS, PAD, Tokenizer
+from sentcnn.training.recipe import Recipe
+from sentcnn.vectors import choice
+from sentcnn.vectors.table import Vectors
+
+
+def start(
+    texts: Sequence[str],
+    label_count: int,
+    recipe: Recipe,
+    random: np.random.Generator,
+    progress: Progress = SILENT,
+    in_order: bool = False,
+) -> tuple[Tokenizer, Network]:
+    """An untrained network for these texts, from a recipe that is adapted to them.
+
+    With `in_order`, words are numbered as they first occur, as in the articles. A saved model must
+    not do that, since its vocabulary would spell out the first texts.
+    """
+    reserved = (PAD, *MARKERS) if recipe.markers else (PAD,)
+    tokenizer = Tokenizer(reserved, punctuation=recipe.punctuation)
+    vectors = _pretrained(texts, tokenizer, recipe, progress)
+    if vectors:
+        keys = reserved + vectors.keys
+        tokenizer = Tokenizer(keys, vectors.pieces, vectors.accents, recipe.punctuation)
+
+    counts = _unknown_words(texts, tokenizer)
+    words = [word for word, count in counts.items() if count >= (recipe.min_count or 1)]
+    if not in_order:
+        words.sort(key=lambda word: (-counts[word], word))
+    if words := words[: recipe.max_vocabulary]:
+        tokenizer = replace(tokenizer, vocabulary=(*tokenizer.vocabulary, *words))
+
+    embedding = None
+    if recipe.embedding != "one-hot":
+        embedding = _embedding(len(reserved), vectors, len(words), recipe, random)
+    dimensions = embedding.codes.shape[1] if embedding else len(tokenizer.vocabulary)
+    return tokenizer, _network(embedding, dimensions, label_count, recipe, random)
+
+
+def _pretrained(
+    texts: Sequence[str], tokenizer: Tokenizer, recipe: Recipe, progress: Progress
+) -> Vectors | None:
+    if recipe.vectors == "none" or recipe.embedding == "one-hot":
+        return None
+    if recipe.vectors == "auto" or not choice.is_file(recipe.vectors):
+        return choice.model_vectors(recipe.vectors, texts, recipe.dimensions, progress)
+    counts = _count_words(texts, tokenizer)
+    words = {word for word, count in counts.items() if count >= (recipe.min_count or 1)}
+    return choice.file_vectors(recipe.vectors, words, recipe.dimensions, progress)
+
+
+def _count_words(texts: Iterable[str], tokenizer: Tokenizer) -> Counter[str]:
+    return Counter(chain.from_iterable(tokenizer.words(texts)))
+
+
+def _unknown_words(texts: Sequence[str], tokenizer: Tokenizer) -> Counter[str]:
+    """How often each word that has no token occurs. With pieces, these are single characters."""
+    if tokenizer.pieces:  # spell out only the few texts that have any
+        ids, offsets = tokenizer.encode(texts)
+        rows = np.unique(np.searchsorted(offsets, np.flatnonzero(ids == 0), "right") - 1)
+        texts = [texts[row] for row in rows.tolist()]
+    counts = _count_words(texts, tokenizer)
+    found = tokenizer.encode(list(counts)).split()
+    return Counter({w: n for (w, n), ids in zip(counts.items(), found, strict=True) if 0 in ids})
+
+
+def _embedding(
+    reserved: int, vectors: Vectors | None, new: int, recipe: Recipe, random: np.random.Generator
+) -> Embedding:
+    dimensions = vectors.codes.shape[1] if vectors else recipe.dimensions
+    rows = (random.random((reserved + new, dimensions), np.float32) * 2 - 1) * np.float32(3**0.5)
+    rows[0] = 0
+    codes, scales = round_to_bytes(rows)
+    if vectors:
+        codes = np.concatenate([codes[:reserved], vectors.codes, codes[reserved:]])
+        scales = np.concatenate([scales[:reserved], vectors.scales, scales[reserved:]])
+    # The same filters read both of Kim's channels, so the network sees their sum. That starts at
+    # twice the vectors, and moves exactly as the trained channel does.
+    channels = 2 if recipe.embedding == "multichannel" else 1
+    return Embedding(codes, scales * np.float32(channels * recipe.vector_scale))
+
+
+def _network(
+    embedding: Embedding | None,
+    dimensions: int,
+    label_count: int,
+    recipe: Recipe,
+    random: np.random.Generator,
+) -> Network:
+    taps = (sum(recipe.widths), recipe.filters, dimensions)
+    biases = (len(recipe.widths), recipe.filters)
+    output = (len(recipe.widths) * recipe.filters, label_count)
+
+    def uniform(low: float, high: float, shape: tuple[int, ...]) -> Floats:
+        return random.uniform(low, high, shape).astype(np.float32)
+
+    def truncated_normal(deviation: float, shape: tuple[int, ...]) -> Floats:
+        values = random.standard_normal(shape, np.float32)
+        while (far := np.abs(values) > 2).any():
+            values[far] = random.standard_normal(far.sum(), np.float32)
+        return values * np.float32(deviation)
+
+    match recipe.initialisation:
+        case "wildml":
+            glorot = (6 / sum(output)) ** 0.5
+            filters, filter_bias = truncated_normal(0.1, taps), uniform(0.1, 0.1, biases)
+            weights, bias = uniform(-glorot, glorot, output), uniform(0.1, 0.1, output[1:])
+        case "one-hot":
+            filters, filter_bias = truncated_normal(0.02, taps), uniform(0, 0.01, biases)
+            weights, bias = truncated_normal(0.5, output), uniform(0, 0.01, output[1:])
+        case "kim":
+            filters, filter_bias = uniform(-0.01, 0.01, taps), uniform(0, 0, biases)
+            weights, bias = uniform(0, 0, output), uniform(0, 0, output[1:])
+        case _:
+            inputs = np.repeat(recipe.widths, recipe.widths)[:, None, None] * dimensions
+            filters = uniform(-1, 1, taps) / np.sqrt(inputs, dtype=np.float32)
+            filter_bias, bias = uniform(0, 0, biases), uniform(0, 0, output[1:])
+            weights = uniform(-1, 1, output) / np.float32(output[0] ** 0.5)
+    if embedding is None:
+        filters[:, :, 0] = 0  # padding is a row of zeros
+    return Network(recipe.widths, recipe.padding, embedding, filters, filter_bias, weights, bias)

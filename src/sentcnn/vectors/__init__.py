@@ -1,0 +1,1 @@
+"""Pretrained token vectors, from a hub model or a word-vector file."""
