@@ -1,0 +1,220 @@
+"""Which column is the text and which the label: as asked, as remembered, by name, by content."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from sentcnn.data.header import SAMPLE_ROWS
+from sentcnn.data.labels import as_flag
+from sentcnn.data.names import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    is_bookkeeping,
+    is_number,
+    name_key,
+    word_count,
+)
+from sentcnn.data.options import Columns, ReadOptions
+from sentcnn.data.table import Rows
+from sentcnn.errors import DataError
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a sample shows of one column. Each trait is worked out only if it is asked for."""
+
+    name: str
+    sample: Sequence[Rows]
+
+    @cached_property
+    def cells(self) -> list[Any]:
+        return [cell for rows in self.sample for cell in rows.field(self.name).to_pylist()]
+
+    @cached_property
+    def values(self) -> list[str]:
+        lists = (cell if isinstance(cell, list) else [cell or ""] for cell in self.cells)
+        return [value.strip() for values in lists for value in values if value.strip()]
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(set(self.values))
+
+    @cached_property
+    def words(self) -> float:
+        return fmean(map(word_count, self.values[:: len(self.values) // 200 + 1] or [""]))
+
+    @property
+    def few(self) -> bool:
+        """Whether values recur, as labels do."""
+        count = len(self.values)
+        return 0 < self.distinct <= (count / 2 if count > 30 else min(count - 1, count * 0.8))
+
+    @property
+    def numeric(self) -> bool:
+        """Whether it holds only numbers, dates and times, or nothing."""
+        return all(
+            is_number(value) or re.fullmatch(r"\d[-\d/:+.TZ ]+", value) for value in self.values
+        )
+
+    @cached_property
+    def flags(self) -> bool:
+        """Whether it holds yes or no, in any spelling. A few other cells are mistakes in it."""
+        valid = sum(as_flag(value) is not None for value in self.values)
+        return valid > 0.9 * len(self.values) and not any(isinstance(c, list) for c in self.cells)
+
+    def __str__(self) -> str:
+        shown = (" ".join(value[:40].split()) for value in list(dict.fromkeys(self.values))[:3])
+        return f"{self.name} ({self.distinct} distinct): {' | '.join(shown)}"
+
+
+class Chooser:
+    """Chooses among one table's columns, from rows spread over all its batches."""
+
+    def __init__(self, name: str, batches: Sequence[Rows], options: ReadOptions) -> None:
+        self.name, self.options = name, options
+        self.remembered = options.remembered or Columns()
+        # Random rows, since every nth row of a file whose labels take turns has the same label.
+        rng, share = np.random.default_rng(0), SAMPLE_ROWS / max(sum(map(len, batches)), 1)
+        sample = [
+            rows if share >= 1 else rows.take(np.flatnonzero(rng.random(len(rows)) < share))
+            for rows in batches
+        ]
+        sample = [rows for rows in sample if len(rows)] or list(batches[:1])
+        names = dict.fromkeys(name for rows in sample for name in rows.names())
+        self.columns = {name: Column(name, sample) for name in names}
+
+    def text(self) -> tuple[str, ...]:
+        if self.options.text:
+            return self.find(self.options.text, "--text")
+        taken = [self._match(name) for name in self.options.label]
+        columns = [column for column in self.columns.values() if column.name not in taken]
+        if len(columns) == 1:
+            return (columns[0].name,)
+
+        def displaced(column: Column) -> bool:
+            """Whether a column named like a text holds numbers or labels, and another prose."""
+            short = bool(column.values) and (column.numeric or (column.few and column.words < 3))
+            return short and any(other.words >= max(3, 2 * column.words) for other in columns)
+
+        recalled = self._recall(self.remembered.text)
+        if not all(displaced(self.columns[name]) for name in recalled):
+            return recalled
+        for rank in TEXT_NAMES:
+            named = [c for c in _named(columns, rank) if not displaced(c)]
+            if len(named) > 1:
+                named = [column for column in named if column.words >= 3] or named
+            if named:
+                return self._only(named, "text")
+        wordy = [
+            column for column in columns if not column.numeric and not is_bookkeeping(column.name)
+        ]
+        prose = [column for column in wordy if column.words >= 3] or wordy
+        prose = [column for column in prose if not column.few] or prose
+        return self._only(prose, "text")
+
+    def label(self, text: Sequence[str]) -> tuple[str, ...]:
+        """The label's column, several columns of flags, or none if the table holds only texts."""
+        if self.options.label:
+            found = self.find(self.options.label, "--label")
+            if both := set(found) & set(text):
+                raise DataError(
+                    f'{self.name}: "{both.pop()}" cannot be both the text and the label.'
+                )
+            return found
+        recalled = self._recall(self.remembered.label)
+        if recalled and not set(recalled) & set(text):
+            return recalled
+        columns = [column for column in self.columns.values() if column.name not in text]
+        named = next(filter(None, (_named(columns, rank) for rank in LABEL_NAMES)), [])
+        if (verdict := self.columns.get("answer")) and "reject" in verdict.values:
+            named = [c for c in named if c.distinct > 1] + [
+                verdict
+            ]  # Prodigy's label is a question
+        sure = len(named) == 1 and _leaf(named[0].name) in LABEL_NAMES[0]
+        if len(named) == 1 and named[0].distinct > 1 and (sure or not named[0].flags):
+            return (named[0].name,)
+
+        objects = tuple(f"{column.name}." for column in columns if column.values)
+        columns = [
+            c for c in columns if not is_bookkeeping(c.name) and not c.name.startswith(objects)
+        ]
+        flags = [column for column in columns if column.flags]
+        flags = flags if len(flags) > 1 else []
+        varied = [c for c in columns if c.few and c.distinct > 1 and c.words < 8 and c not in flags]
+        candidates = [*named, *(column for column in varied if column not in named)]
+        if len(named) > 1:
+            candidates = [column for column in named if column.distinct > 1] or named
+        if flags and not candidates:
+            return tuple(column.name for column in flags)
+        if not candidates and len(columns) == 1:  # too few rows, or one label, for any to recur
+            candidates = [
+                c for c in columns if c.few or (len(c.cells) <= 30 and (c.flags or not c.numeric))
+            ]
+        if not candidates and not flags:
+            return ()
+        return self._only(
+            [*candidates, *(column for column in flags if column not in candidates)], "label"
+        )
+
+    def are_flags(self, names: Sequence[str]) -> bool:
+        """Whether several label columns each say yes or no, rather than each name a label."""
+        columns = [self.columns[name] for name in names if self.columns[name].values]
+        return len(names) > 1 and sum(column.flags for column in columns) >= len(columns) / 2
+
+    def find(self, names: Sequence[str], option: str) -> tuple[str, ...]:
+        """The columns that a user named."""
+        found = []
+        for name in names:
+            if (match := self._match(name)) is None:
+                hint = "Positions count from 1." if name == "0" else f"Name one with {option}."
+                raise DataError(f'{self.name} has no column "{name}". {self.listing()} {hint}')
+            found.append(match)
+        return tuple(dict.fromkeys(found))
+
+    def listing(self) -> str:
+        names = [name[:60] for name in self.columns]
+        return f"Its columns are: {', '.join(names[:60])}{', ...' if len(names) > 60 else ''}."
+
+    def _match(self, name: str) -> str | None:
+        if name in self.columns:
+            return name
+        names = list(self.columns)
+        if alike := [other for other in names if name_key(other) == name_key(name)]:
+            return alike[0]
+        return names[int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(names) else None
+
+    def _recall(self, names: Sequence[str]) -> tuple[str, ...]:
+        keys = {name_key(name): name for name in self.columns}
+        found = [name if name in self.columns else keys.get(name_key(name)) for name in names]
+        return () if None in found else tuple(name for name in found if name is not None)
+
+    def _only(self, candidates: Sequence[Column], role: str) -> tuple[str, ...]:
+        if len(candidates) == 1:
+            return (candidates[0].name,)
+        if not candidates:
+            raise DataError(
+                f"{self.name} has no column that looks like a {role}. {self.listing()} "
+                f"Name one with --{role}."
+            )
+        candidates = sorted(candidates, key=lambda column: column.distinct < 2)
+        listed = "".join(f"\n  {column}" for column in candidates[:20])
+        raise DataError(
+            f"More than one column of {self.name} could be the {role}:{listed}\nChoose, as in "
+            f"--{role} {shlex.quote(candidates[0].name)}, or repeat --{role} to use several."
+        )
+
+
+def _leaf(name: str) -> str:
+    return name_key(name).rpartition(".")[2]
+
+
+def _named(columns: Sequence[Column], rank: set[str]) -> list[Column]:
+    """The columns with one of these names, or failing that, the paths that end in one."""
+    whole = [column for column in columns if name_key(column.name) in rank]
+    return whole or [column for column in columns if _leaf(column.name) in rank]

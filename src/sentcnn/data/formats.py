@@ -1,0 +1,138 @@
+"""Which format a file is in, and the reader for it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from sentcnn.data import lines
+from sentcnn.data.binary import read_parquet, read_workbook
+from sentcnn.data.delimited import read_delimited
+from sentcnn.data.dialect import sniff
+from sentcnn.data.folders import read_folder
+from sentcnn.data.jsons import read_json, read_json_lines
+from sentcnn.data.options import Format, ReadOptions
+from sentcnn.data.source import BLOCK_BYTES, Source, decode, open_source, whole_lines
+from sentcnn.data.table import Rows, Table, from_lists
+from sentcnn.files import StrPath
+from sentcnn.progress import Progress
+
+_MAGIC = {b"PAR1": Format.PARQUET, b"PK\x03\x04": Format.XLSX, b"\xd0\xcf\x11\xe0": Format.XLSX}
+_SUFFIXES = {
+    ".csv": Format.CSV,
+    ".tsv": Format.TSV,
+    ".tab": Format.TSV,
+    ".json": Format.JSON,
+    ".jsonl": Format.JSONL,
+    ".ndjson": Format.JSONL,
+    ".parquet": Format.PARQUET,
+    ".xlsx": Format.XLSX,
+}
+_SEPARATORS: dict[Format | None, str] = {Format.CSV: ",", Format.TSV: "\t"}
+_SPLITS = {Format.FASTTEXT: lines.split_fasttext, Format.TREC: lines.split_trec}
+
+
+@contextmanager
+def open_table(
+    path: StrPath,
+    options: ReadOptions,
+    progress: Progress,
+    *,
+    labelled: bool = False,
+    live: bool = False,
+) -> Iterator[Table]:
+    """Open a file, a folder or standard input ("-").
+
+    `labelled` says that the labels have to be inside it, and `live` that each line of a pipe
+    should be handed on as it arrives.
+    """
+    if str(path) != "-" and _is_folder(Path(path)):
+        batches = read_folder(Path(path), options.encoding)
+        yield Table(str(path), None, _without_empty(batches, None, progress))
+        return
+    with open_source(path, live) as source:
+        table = _read(source, options, progress, labelled)
+        for note in table.notes:
+            progress.note(note)
+        yield replace(table, batches=_without_empty(table.batches, source, progress))
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:  # opening it will say why
+        return False
+
+
+def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bool) -> Table:
+    name = source.name
+    kind = options.format or _MAGIC.get(source.magic[:4])
+    if kind is None and source.file.isatty():
+        kind = Format.LINES
+    named = kind or _SUFFIXES.get(source.suffix)
+    if named is Format.PARQUET:
+        return Table(name, named, read_parquet(source))
+    if named is Format.XLSX:
+        return read_workbook(source, options)
+
+    blocks, head = decode(source, options.encoding, progress), b""
+    for block in blocks:
+        head += block
+        if b"\n" in head or b"\r" in head or len(head) >= BLOCK_BYTES:
+            break
+    blocks = chain([head], blocks)
+    kind = kind or _by_content(head[: 2**16].decode(errors="ignore"), named)
+    if kind is Format.JSON:
+        return Table(name, kind, read_json(name, blocks))
+    blocks = whole_lines(blocks, name)
+    if kind is Format.JSONL:
+        return Table(name, kind, read_json_lines(name, blocks))
+    if kind in (None, Format.CSV, Format.TSV):
+        head = next(blocks, b"")
+        if not source.live:  # with a last line that has no line end, if there is one
+            head += next(blocks, b"")
+        blocks = chain([head] if head else [], blocks)
+        if dialect := sniff(head, options, _SEPARATORS.get(kind), labelled):
+            return read_delimited(name, blocks, dialect, options)
+    kind = kind or Format.LINES
+    return Table(name, kind, lines.read_lines(blocks, _SPLITS.get(kind, lines.split_plain)))
+
+
+def _by_content(head: str, named: Format | None) -> Format | None:
+    """What the first lines show, else what the name says. None leaves a table or plain lines."""
+    first = [line for line in re.split(r"[\r\n]+", head, maxsplit=50)[:50] if line.strip()]
+    if named in (Format.JSON, Format.JSONL, None) and first:
+        one_object = first[0].lstrip().startswith("{") and first[0].rstrip().endswith("}")
+        if one_object and (len(first) > 1 if named is Format.JSON else '":' in first[0]):
+            return Format.JSONL
+        if re.match(r'\s*\[\s*\{\s*"', head) or (
+            not named and re.match(r'\s*[{[]\s*\[?\s*"', head)
+        ):
+            return Format.JSON
+    if named is None and first:
+        if sum(bool(lines.FASTTEXT_LABEL.search(line)) for line in first) > len(first) / 2:
+            return Format.FASTTEXT
+        if sum(bool(re.match(lines.TREC_LABEL, line)) for line in first) > 0.8 * len(first):
+            return Format.TREC
+    return named
+
+
+def _without_empty(
+    batches: Iterator[Rows], source: Source | None, progress: Progress
+) -> Iterator[Rows]:
+    """Drop the empty batches, but for one if there is no other."""
+    empty: Rows | None = Rows(from_lists([], ["text"]), np.arange(0))
+    for rows in batches:
+        if len(rows):
+            empty = None
+            yield rows
+        elif empty is not None and rows.names():
+            empty = rows
+        if source is not None:
+            source.report(progress, f"Reading {Path(source.name).name}")
+    if empty is not None:
+        yield empty

@@ -1,0 +1,132 @@
+"""JSON arrays and JSON Lines."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sentcnn.data import nested
+from sentcnn.data.table import Rows
+from sentcnn.errors import DataError
+
+Kinds = dict[str, set[type]]  # each key, and the types of its values
+
+_BATCH_ROWS = 8192
+_TYPES = {
+    frozenset[type]({bool}): pa.bool_(),
+    frozenset[type]({int}): pa.int64(),
+    frozenset[type]({float}): pa.float64(),
+    frozenset[type]({int, float}): pa.float64(),
+}
+
+
+@dataclass(frozen=True)
+class JsonRows(Rows):
+    """Rows kept as the text of an object each, which is small and is written out as it came."""
+
+    source: str = ""
+
+    def take(self, positions: Any) -> "JsonRows":
+        return JsonRows(self.cells.take(positions), self.lines[positions], source=self.source)
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        objects = self.cells.column(0).to_pylist()
+        try:  # one call is several times faster than one a line
+            records: list[dict[str, Any]] = json.loads(f"[{','.join(objects)}]")
+            if len(records) == len(objects):
+                return records
+        except (ValueError, RecursionError):
+            pass
+        return [_load(*row, self.source) for row in zip(objects, self.lines, strict=True)]
+
+    def names(self) -> list[str]:
+        return nested.paths(self.records)
+
+    def field(self, name: str) -> pa.Array:
+        return nested.pluck(self.records, name)
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        kinds: Kinds = defaultdict(set)
+        for record in self.records:
+            for key, value in record.items():
+                kinds[key].add(
+                    str if type(value) is int and value.bit_length() > 53 else type(value)
+                )
+        return kinds
+
+    def tabulate(self, kinds: Kinds) -> pa.RecordBatch:
+        """A column for each key. Numbers and booleans keep their type; the rest is text."""
+        if new := [key for key in self.kinds if key not in kinds]:
+            raise DataError(
+                f'{self.source}: the key "{new[0]}" first appears after line {self.lines[0] - 1}, '
+                "too late to become a column. Use --json, or read from a file."
+            )
+        columns = {}
+        for key, types in kinds.items():
+            values = [record.get(key) for record in self.records]
+            if kind := _TYPES.get(frozenset(types - {type(None)})):
+                columns[key] = pa.array(values, kind)
+            else:
+                columns[key] = nested.strings(list(map(nested.as_text, values)))
+        return pa.record_batch(columns)
+
+
+def read_json_lines(name: str, blocks: Iterator[bytes]) -> Iterator[Rows]:
+    start = 1
+    for block in blocks:
+        objects, numbers = [], []
+        lines = block.splitlines()
+        for number, line in enumerate(lines, start):
+            if text := line.strip().decode():
+                objects.append(text if text[0] == "{" else _as_object(_load(text, number, name)))
+                numbers.append(number)
+        start += len(lines)
+        yield _rows(objects, numbers, name)
+
+
+def read_json(name: str, blocks: Iterator[bytes]) -> Iterator[Rows]:
+    document = _load(b"".join(blocks).decode().rstrip() or "[]", 1, name)
+    if isinstance(document, dict):  # such as {"version": 2, "data": [...]}
+        lists = [v for v in document.values() if isinstance(v, list) and v and type(v[0]) is dict]
+        if len(lists) == 1:
+            document = lists[0]
+        elif not lists and any(isinstance(value, str) for value in document.values()):
+            document = [document]
+    if not isinstance(document, list):
+        raise DataError(
+            f"{name} does not hold one array of rows. Save it as an array with an object for "
+            'each row, or as JSON Lines (in pandas, orient="records").'
+        )
+    for start in range(0, len(document), _BATCH_ROWS):
+        objects = [_as_object(value) for value in document[start : start + _BATCH_ROWS]]
+        yield _rows(objects, range(start + 1, start + 1 + len(objects)), name)
+
+
+def _rows(objects: list[str], numbers: Any, name: str) -> JsonRows:
+    cells = pa.record_batch({"json": nested.strings(objects)})
+    return JsonRows(cells, np.array(numbers, np.int64), source=name)
+
+
+def _as_object(value: Any) -> str:
+    if isinstance(value, list):
+        value = {f"column_{position}": item for position, item in enumerate(value, 1)}
+    return json.dumps(value if isinstance(value, dict) else {"text": value}, ensure_ascii=False)
+
+
+def _load(text: str, line: int, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise DataError(
+            f"{name}, line {line + error.lineno - 1}, column {error.colno}: this is not valid "
+            f"JSON ({error.msg.removesuffix(' at')}). Mend the line, or name another --format."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{name}, line {line}: cannot read this JSON ({error}).") from error

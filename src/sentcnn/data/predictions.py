@@ -1,0 +1,116 @@
+"""A table copied a batch at a time, with a model's answers as more columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sentcnn.data.formats import open_table
+from sentcnn.data.jsons import JsonRows, Kinds
+from sentcnn.data.names import name_key
+from sentcnn.data.options import ReadOptions
+from sentcnn.data.table import Rows, Table
+from sentcnn.data.tally import SPILLED, Tally
+from sentcnn.data.texts import choose_text, texts_of
+from sentcnn.data.writing import DelimitedWriter, JsonLinesWriter, Writer
+from sentcnn.errors import DataError
+from sentcnn.files import StrPath
+from sentcnn.progress import SILENT, Progress
+
+
+class Decided(Protocol):
+    """A batch's best labels, as positions in the list of labels or -1, and their confidences."""
+
+    @property
+    def indices(self) -> NDArray[np.int32]: ...  # (texts, top)
+
+    @property
+    def confidences(self) -> NDArray[np.float32]: ...  # (texts, top)
+
+    @property
+    def chosen(self) -> NDArray[np.bool_] | None: ...  # (texts, labels), if multi-label
+
+
+@dataclass(frozen=True)
+class Answers:
+    """How to answer a batch of texts, and what to call the answers."""
+
+    decide: Callable[[pa.Array], Decided]
+    labels: Sequence[Any]
+    top: int = 1
+    prefix: str = ""
+    separator: str = "|"  # between a text's labels, where a cell cannot hold a list
+
+    @property
+    def names(self) -> list[str]:
+        ranks = ["", *(f"_{rank}" for rank in range(2, self.top + 1))]
+        return [f"{self.prefix}{n}{rank}" for rank in ranks for n in ("predicted", "confidence")]
+
+
+def write_predictions(
+    path: StrPath, options: ReadOptions, answers: Answers, writer: Writer, progress: Progress
+) -> int:
+    """Write one row for each row of the input, in order, and return how many there were."""
+    labels = pa.array(answers.labels)
+    count, spilled = 0, Tally()
+    with open_table(path, options, progress, live=True) as table:
+        first = next(table.batches)
+        text = choose_text(table, [first], options, progress)
+        kinds = None
+        if isinstance(first, JsonRows) and not isinstance(writer, JsonLinesWriter):
+            kinds = _kinds(path, options, first)
+        for rows in chain([first], table.batches):
+            _check_names(table, rows, answers)
+            added = _columns(answers.decide(texts_of(table, rows, text)), labels)
+            if isinstance(writer, DelimitedWriter) and pa.types.is_list(added[0].type):
+                added[0] = pc.binary_join(added[0].cast(pa.list_(pa.string())), answers.separator)
+            if isinstance(rows, JsonRows) and isinstance(writer, JsonLinesWriter):
+                writer.write(pa.record_batch(added, answers.names), rows.cells.column(0))
+            else:
+                own = rows.tabulate(kinds or {}) if isinstance(rows, JsonRows) else rows.columns()
+                typed = table.header if isinstance(writer, DelimitedWriter) else None
+                names = [*(typed or own.schema.names), *answers.names]
+                writer.write(pa.record_batch([*own.columns, *added], names))
+            count, spilled = count + len(rows), spilled.plus(table, rows.spilled)
+    if spilled.count:
+        progress.note(f"Kept {spilled.describe(SPILLED)}.")
+    return count
+
+
+def _columns(decided: Decided, labels: pa.Array) -> list[pa.Array]:
+    columns = []
+    for indices, confidences in zip(decided.indices.T, decided.confidences.T, strict=True):
+        columns += [labels.take(pa.array(indices, mask=indices < 0)), pa.array(confidences)]
+    if decided.chosen is not None:
+        offsets = np.append(0, decided.chosen.sum(axis=1).cumsum()).astype(np.int32)
+        chosen = np.flatnonzero(decided.chosen) % len(labels)
+        columns[0] = pa.ListArray.from_arrays(offsets, labels.take(chosen))
+    return columns
+
+
+def _check_names(table: Table, rows: Rows, answers: Answers) -> None:
+    taken = set(map(name_key, answers.names))
+    for name in rows.kinds if isinstance(rows, JsonRows) else rows.cells.schema.names:
+        if name_key(name) in taken:
+            raise DataError(
+                f'{table.name} already has a column "{name}". Give the new columns other names, '
+                f"as in --prefix {answers.prefix}new_"
+            )
+
+
+def _kinds(path: StrPath, options: ReadOptions, first: JsonRows) -> Kinds:
+    """The columns that a table of these JSON rows needs. Any row may bring a key of its own."""
+    if str(path) == "-" or not Path(path).is_file():  # it cannot be read twice
+        return {key: {str} for key in first.kinds}
+    kinds: Kinds = {}
+    with open_table(path, options, SILENT) as table:
+        for rows in table.batches:
+            for key, types in rows.kinds.items() if isinstance(rows, JsonRows) else ():
+                kinds.setdefault(key, set()).update(types)
+    return kinds
