@@ -1,0 +1,3 @@
+from sentcnn.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""The `sentcnn` command: thin faces over the library."""
+
+from sentcnn.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,99 @@
+"""The table of commands, and how every command starts and ends."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from sentcnn.cli.groups import with_groups
+from sentcnn.errors import SentcnnError
+from sentcnn.views.terminal import tell
+
+# Each is the function of that name in the module of that name. `--help` imports them all, so a
+# command imports the library inside its body.
+COMMANDS = (
+    # train and evaluate
+    "predict",
+    "inspect",
+    # explain, find and trace
+    # serve and export
+)
+
+
+def main() -> None:
+    """Run the command line as a process of its own."""
+    signal.signal(signal.SIGTERM, _stop)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["predict"]:
+        # Arrow imports pandas, where it is installed, only to ask whether a value is a Series.
+        # That would be a quarter of the time to the first answer.
+        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    status = run(sys.argv[1:])
+    if status and sys.stdout:  # what could not be written must not be tried again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status. A user's mistake becomes one message."""
+    names = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
+    try:
+        try:
+            build(names)(list(arguments), prog_name="sentcnn")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except BrokenPipeError:
+        pass
+    except SentcnnError as error:
+        tell(str(error))
+    except OSError as error:
+        tell(f"Cannot use {error.filename or 'the output'}: {error.strerror or error}.")
+    except MemoryError:
+        tell("There is not enough memory for this. Try fewer rows or a smaller network.")
+    return 1
+
+
+def build(names: Sequence[str] = COMMANDS) -> typer.Typer:
+    """The Typer application for these commands."""
+    app = typer.Typer(
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_sentcnn)
+    for name in names:
+        app.command(name)(with_groups(getattr(import_module(f"sentcnn.cli.{name}"), name)))
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("sentcnn", version("sentcnn"))
+        raise typer.Exit
+
+
+def _sentcnn(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A fast sentence classifier that shows which phrases decided each answer."""
+
+
+def _stop(number: int, frame: object) -> None:
+    """Unwind as Ctrl-C does, so that half-written files are removed."""
+    sys.exit(128 + number)

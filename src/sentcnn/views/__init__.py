@@ -1,0 +1,1 @@
+"""Terminal and HTML renderings of plain result objects."""
