@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import sentcnn
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "support"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -27,3 +31,36 @@ def read_pairs(path):
 def dataset(shared):
     """dataset("trec", "train") gives (texts, labels)."""
     return lambda name, split: read_pairs(shared / "data" / name / f"{split}.csv")
+
+
+@pytest.fixture(scope="session")
+def example():
+    """example("train") gives the bundled support messages as (texts, labels)."""
+    return lambda split: read_pairs(EXAMPLE / f"{split}.csv")
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """Skips a test that needs the default vectors, where they cannot be downloaded."""
+    from sentcnn.errors import VectorsError
+    from sentcnn.progress import SILENT
+    from sentcnn.vectors import choice, hub
+
+    try:
+        return hub.hub_vectors(choice.ENGLISH, 256, SILENT)
+    except VectorsError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def support_model(example, pretrained):
+    """The default recipe, trained on the bundled example."""
+    return sentcnn.train(*example("train"))
+
+
+@pytest.fixture(scope="session")
+def plain_model(example):
+    """The same with no pretrained vectors, so it needs no download."""
+    return sentcnn.train(*example("train"), vectors="none", dimensions=64)

@@ -300,6 +300,7 @@ def _reduction(combine: Callable[[Any, Vector, Any, Any], Any]) -> Callable[...,
 
 sum_lanes = _reduction(lambda b, vector, x, y: (b.fadd if _is_float(vector) else b.add)(x, y))
 largest_lane = _reduction(lambda b, vector, x, y: b.select(_greater(b, vector, x, y), x, y))
+smallest_lane = _reduction(lambda b, vector, x, y: b.select(_greater(b, vector, x, y), y, x))
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:

@@ -22,6 +22,7 @@ from sentcnn.native.compiler import kernel
 from sentcnn.native.threads import for_each
 from sentcnn.network import product
 from sentcnn.network.product import BLOCK, SPAN, TILE
+from sentcnn.network.terms import TermTable, fold_terms
 from sentcnn.network.weights import Network, window_table
 
 GROUP = 128  # filters whose running maxima stay in registers together
@@ -38,6 +39,7 @@ class Folded(NamedTuple):
     output: Shorts  # (blocks, widths * filters / 2, BLOCK, 2): packed for `product.multiply`
     output_units: Floats  # (blocks, BLOCK)
     output_bias: Floats  # (blocks * BLOCK,)
+    terms: TermTable
 
 
 @kernel
@@ -90,7 +92,9 @@ def _fold_table(network: Network, bias: Floats, threads: int) -> tuple[SignedByt
         for block in range(part, len(blocks), threads):
             for row, (width, tap, *_) in enumerate(window_table(network.widths, "valid").tolist()):
                 taps = blocks[block, tap : tap + width]
-                entries = memory[: round_up(tokens, TILE) * width * BLOCK].reshape(-1, width * BLOCK)
+                entries = memory[: round_up(tokens, TILE) * width * BLOCK].reshape(
+                    -1, width * BLOCK
+                )
                 if embedding is None:
                     entries[:tokens] = taps.reshape(-1, dimensions).T[:tokens]
                 else:
@@ -129,4 +133,5 @@ def fold(network: Network, threads: int = 1) -> Folded:
         padded(packed, packed.shape),
         units.astype(np.float32).reshape(-1, BLOCK),
         padded(network.output_bias, units.shape),
+        fold_terms(network),
     )

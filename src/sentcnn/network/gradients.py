@@ -155,12 +155,12 @@ def filter_gradient(
 
 
 @inline
-def _active_columns(d_peaks: Floats, text: int, first: int, last: int, active: Ints) -> Ints:
+def _list_active(d_peaks: Floats, text: int, first: int, filters: int, active: Ints) -> int:
     count = 0
-    for column in range(first, last):
+    for column in range(first, first + filters):
         active[count] = column
         count += d_peaks[text, column] != 0
-    return active[:count]
+    return count
 
 
 @kernel
@@ -183,7 +183,7 @@ def embedding_gradient(
     count = len(filters) * BLOCK
     for row, window in enumerate(windows):
         for text in range(len(d_peaks)):
-            for column in _active_columns(d_peaks, text, row * count, (row + 1) * count, active):
+            for column in active[: _list_active(d_peaks, text, row * count, count, active)]:
                 block, lane = (column - row * count) // BLOCK, column % BLOCK
                 weight = simd.splat_like(d_peaks[text, column], zero)
                 ids = simd.pointer(batch.ids, batch.bounds[text, 0] + winners[text, column])
@@ -207,7 +207,7 @@ def one_hot_gradient(
     count = d_entries.shape[1] * BLOCK
     for row, window in enumerate(windows):
         for text in range(len(d_peaks)):
-            for column in _active_columns(d_peaks, text, row * count, (row + 1) * count, active):
+            for column in active[: _list_active(d_peaks, text, row * count, count, active)]:
                 block, lane = (column - row * count) // BLOCK, column % BLOCK
                 ids = simd.pointer(batch.ids, batch.bounds[text, 0] + winners[text, column])
                 for tap in range(window[0]):

@@ -14,6 +14,7 @@ class Activations:
 
     convolved: list[Floats]  # for each width, (windows, filters): with the bias, before ReLU
     peaks: Floats  # (widths * filters,)
+    terms: Floats  # (labels,): what the token and pair terms add
     scores: Floats  # (labels,)
 
 
@@ -34,8 +35,24 @@ def convolve(network: Network, ids: Ints) -> list[Floats]:
     return outputs
 
 
+def add_terms(network: Network, ids: Ints) -> Floats:
+    """The sum of the terms of one text's tokens and pairs, over the root of its length."""
+    if network.terms is None or not len(ids):
+        return np.zeros_like(network.output_bias)
+    previous, tokens = network.terms.pairs.T.astype(np.int64)
+    keys = previous * network.token_count + tokens
+    pairs = (ids[:-1].astype(np.int64) * network.token_count + ids[1:])[ids[:-1] > 0]
+    seen = np.concatenate([ids, pairs])
+    order = np.argsort(keys)
+    rows = order[np.searchsorted(keys, seen[np.isin(seen, keys)], sorter=order)]
+    return np.asarray(network.terms.weights[rows].sum(axis=0) / np.sqrt(len(ids)), np.float32)
+
+
 def forward(network: Network, ids: Ints, known: bool = True) -> Activations:
     """Run one text. One with no `known` token is no evidence, and scores the output bias."""
     convolved = convolve(network, ids)
     peaks = np.concatenate([np.maximum(output, 0).max(axis=0) for output in convolved]) * known
-    return Activations(convolved, peaks, peaks @ network.output + network.output_bias)
+    terms = add_terms(network, ids) * known
+    return Activations(
+        convolved, peaks, terms, peaks @ network.output + terms + network.output_bias
+    )

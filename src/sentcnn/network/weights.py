@@ -43,8 +43,20 @@ class Embedding:
 
 
 @dataclass(frozen=True, eq=False)
+class Terms:
+    """A linear model beside the filters, which a maximum cannot be: it adds up weak evidence.
+
+    Each token of a text, and each pair of neighbours, adds its row of weights to the scores. The
+    sum is divided by the square root of the text's length in tokens.
+    """
+
+    pairs: Ints  # (terms, 2): the token before, or 0 for a single token's term, and the token
+    weights: Embedding  # (terms, labels)
+
+
+@dataclass(frozen=True, eq=False)
 class Network:
-    """embedding -> convolutions -> ReLU -> max over time -> linear.
+    """embedding -> convolutions -> ReLU -> max over time -> linear, plus any `terms`.
 
     A filter of width 3 has three taps, one for each token of its window. `filters` holds the taps
     of the first width, then those of the second, and so on.
@@ -57,6 +69,7 @@ class Network:
     filter_bias: Floats  # (widths, filters)
     output: Floats  # (widths * filters, labels)
     output_bias: Floats  # (labels,)
+    terms: Terms | None = None
 
     @property
     def token_count(self) -> int:

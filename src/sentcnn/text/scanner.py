@@ -271,3 +271,13 @@ def spell(rules: Rules, places: Longs, scratch: Scratch, out: Bytes) -> int:
         out[size] = ord("\n")
         size += 1
     return size
+
+
+@kernel
+def hash_texts(ids: Ints, offsets: Longs, keys: Longs) -> None:
+    for row in range(len(keys)):
+        state = _MIX_AGAIN
+        for at in range(offsets[row], offsets[row + 1]):
+            state = (state ^ np.uint64(ids[at])) * _MIX
+            state ^= state >> np.uint64(32)
+        keys[row] = state

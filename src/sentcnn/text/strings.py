@@ -138,3 +138,10 @@ def as_texts(texts: Iterable[str]) -> Texts:
     if str(getattr(column, "type", "")) in ("string", "large_string"):
         return _ArrowTexts(column)
     return Texts(as_list(texts))
+
+
+def as_strings(texts: Iterable[str]) -> list[str]:
+    """A new list of the texts, each checked as `Texts.places` checks it."""
+    strings = as_list(texts)
+    Texts(strings.copy()).places(0, len(strings))
+    return strings

@@ -1,5 +1,6 @@
 """The tokenizer: a vocabulary, and the rules that cut a text into its tokens."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +37,16 @@ class Tokens(NamedTuple):
 
     def split(self) -> list[Ints]:
         return np.split(self.ids, self.offsets[1:])[:-1]
+
+    def keys(self) -> Longs:
+        """A hash of each text, which is the same for texts that the network cannot tell apart."""
+        keys = np.empty(len(self.offsets) - 1, np.int64)
+        scanner.hash_texts(self.ids, self.offsets, keys)
+        return keys
+
+    def fingerprint(self) -> str:
+        """A hash of the set of texts, whatever their order and however often each occurs."""
+        return hashlib.sha256(np.unique(self.keys()).tobytes()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, eq=False)

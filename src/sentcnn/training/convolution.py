@@ -119,7 +119,9 @@ class EmbeddedConvolution(Convolution):
             self._vectors, self._scales = padded(embedding[:], shape), np.ones(shape[0], np.float32)
             optimiser = recipe.embedding_optimiser or recipe.optimiser
             self._vector_optimiser = Optimiser(self._vectors, optimiser)
-            self._vector_speed = (recipe.embedding_rate or recipe.learning_rate) / recipe.learning_rate
+            self._vector_speed = (
+                recipe.embedding_rate or recipe.learning_rate
+            ) / recipe.learning_rate
         self._reserve(1)
 
     def weights(self) -> tuple[Embedding, Floats]:
@@ -156,7 +158,9 @@ class EmbeddedConvolution(Convolution):
         def differentiate_vectors(spans: tuple[int, int]) -> None:
             active = np.empty(self._filter_count + 1, np.int32)
             first, last = spans[0] * SPAN, spans[1] * SPAN
-            gradients.embedding_gradient(batch, self._filters, *won, first, last, active, self._d_rows)
+            gradients.embedding_gradient(
+                batch, self._filters, *won, first, last, active, self._d_rows
+            )
 
         def update(part: int) -> None:
             active = np.empty(len(d_peaks) + 1, np.int32)

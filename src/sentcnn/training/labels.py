@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -100,13 +100,10 @@ class LabelSet:
         )
 
     def weighted(
-        self, targets: Targets, class_weight: ClassWeight, sample_weight: Iterable[float] | None
+        self, targets: Targets, class_weight: ClassWeight, sample_weight: list[float] | None
     ) -> Targets:
         """The targets with these weights, scaled so that a row's mean weight is one."""
-        weights = np.ones(len(targets))
-        if sample_weight is not None:
-            weights = _numbers(as_list(sample_weight, "sample_weight"), "sample_weight")
-            check_lengths(len(targets), len(weights), "sample weights")
+        weights = np.ones(len(targets)) if sample_weight is None else np.array(sample_weight)
         by_label = np.ones(len(self.names))
         if isinstance(class_weight, Mapping):
             for label in class_weight.keys() - set(self.names):
@@ -125,8 +122,22 @@ class LabelSet:
         else:
             weights = weights * by_label[targets.columns]
         if not weights.any():
-            raise InputError("Every row has a weight of zero, so there is nothing to learn from.")
+            raise InputError("Every class_weight is zero, so there is nothing to learn from.")
         return replace(targets, weights=(weights / weights[weights > 0].mean()).astype(np.float32))
+
+
+def drop_weightless(
+    texts: list[str], labels: list[Any], sample_weight: Iterable[float] | None
+) -> tuple[list[str], list[Any], list[float] | None]:
+    """The texts, labels and weights of the rows whose weight is above zero."""
+    if sample_weight is None:
+        return texts, labels, None
+    weights = _numbers(as_list(sample_weight, "sample_weight"), "sample_weight").tolist()
+    check_lengths(len(texts), len(weights), "sample weights")
+    if not any(weights):
+        raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
+    texts, labels, kept = (list(compress(rows, weights)) for rows in (texts, labels, weights))
+    return texts, labels, kept
 
 
 def _numbers(values: list[Any], name: str) -> np.typing.NDArray[np.float64]:
@@ -138,4 +149,6 @@ def _numbers(values: list[Any], name: str) -> np.typing.NDArray[np.float64]:
 
 def check_lengths(texts: int, others: int, name: str) -> None:
     if texts != others:
-        raise InputError(f"There are {texts:,} texts but {others:,} {name}. Give one for each text.")
+        raise InputError(
+            f"There are {texts:,} texts but {others:,} {name}. Give one for each text."
+        )

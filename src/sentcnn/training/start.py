@@ -7,10 +7,11 @@ from itertools import chain
 
 import numpy as np
 
-from sentcnn.native.arrays import Floats, round_to_bytes
+from sentcnn.native.arrays import round_to_bytes
 from sentcnn.network.weights import Embedding, Network
 from sentcnn.progress import SILENT, Progress
 from sentcnn.text.tokenizer import MARKERS, PAD, Tokenizer
+from sentcnn.training.initialisation import initial_network
 from sentcnn.training.recipe import Recipe
 from sentcnn.vectors import choice
 from sentcnn.vectors.table import Vectors
@@ -47,7 +48,7 @@ def start(
     if recipe.embedding != "one-hot":
         embedding = _embedding(len(reserved), vectors, len(words), recipe, random)
     dimensions = embedding.codes.shape[1] if embedding else len(tokenizer.vocabulary)
-    return tokenizer, _network(embedding, dimensions, label_count, recipe, random)
+    return tokenizer, initial_network(embedding, dimensions, label_count, recipe, random)
 
 
 def _pretrained(
@@ -91,44 +92,3 @@ def _embedding(
     # twice the vectors, and moves exactly as the trained channel does.
     channels = 2 if recipe.embedding == "multichannel" else 1
     return Embedding(codes, scales * np.float32(channels * recipe.vector_scale))
-
-
-def _network(
-    embedding: Embedding | None,
-    dimensions: int,
-    label_count: int,
-    recipe: Recipe,
-    random: np.random.Generator,
-) -> Network:
-    taps = (sum(recipe.widths), recipe.filters, dimensions)
-    biases = (len(recipe.widths), recipe.filters)
-    output = (len(recipe.widths) * recipe.filters, label_count)
-
-    def uniform(low: float, high: float, shape: tuple[int, ...]) -> Floats:
-        return random.uniform(low, high, shape).astype(np.float32)
-
-    def truncated_normal(deviation: float, shape: tuple[int, ...]) -> Floats:
-        values = random.standard_normal(shape, np.float32)
-        while (far := np.abs(values) > 2).any():
-            values[far] = random.standard_normal(far.sum(), np.float32)
-        return values * np.float32(deviation)
-
-    match recipe.initialisation:
-        case "wildml":
-            glorot = (6 / sum(output)) ** 0.5
-            filters, filter_bias = truncated_normal(0.1, taps), uniform(0.1, 0.1, biases)
-            weights, bias = uniform(-glorot, glorot, output), uniform(0.1, 0.1, output[1:])
-        case "one-hot":
-            filters, filter_bias = truncated_normal(0.02, taps), uniform(0, 0.01, biases)
-            weights, bias = truncated_normal(0.5, output), uniform(0, 0.01, output[1:])
-        case "kim":
-            filters, filter_bias = uniform(-0.01, 0.01, taps), uniform(0, 0, biases)
-            weights, bias = uniform(0, 0, output), uniform(0, 0, output[1:])
-        case _:
-            inputs = np.repeat(recipe.widths, recipe.widths)[:, None, None] * dimensions
-            filters = uniform(-1, 1, taps) / np.sqrt(inputs, dtype=np.float32)
-            filter_bias, bias = uniform(0, 0, biases), uniform(0, 0, output[1:])
-            weights = uniform(-1, 1, output) / np.float32(output[0] ** 0.5)
-    if embedding is None:
-        filters[:, :, 0] = 0  # padding is a row of zeros
-    return Network(recipe.widths, recipe.padding, embedding, filters, filter_bias, weights, bias)

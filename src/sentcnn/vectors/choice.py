@@ -48,7 +48,9 @@ def file_vectors(path: str, words: Collection[str], dimensions: int, progress: P
     return fit_vectors(tokens, matrix, dimensions, pieces=False, accents=True)
 
 
-def model_vectors(source: str, texts: Sequence[str], dimensions: int, progress: Progress) -> Vectors:
+def model_vectors(
+    source: str, texts: Sequence[str], dimensions: int, progress: Progress
+) -> Vectors:
     """The vectors of a hub model, or with "auto" those of the one that fits the language."""
     sample = [text[:_SAMPLE_CHARACTERS] for text in texts[:: 1 + len(texts) // _SAMPLE_TEXTS]]
     words = Counter(chain.from_iterable(Tokenizer().words(sample)))

@@ -1,0 +1,64 @@
+"""The decision rule: from probabilities and thresholds to labels, or to none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sentcnn.errors import InputError
+from sentcnn.native.arrays import Bools, Floats, Ints
+
+MinConfidence = float | Mapping[Any, float] | Sequence[float]
+
+
+@dataclass(slots=True)
+class Decisions:
+    """A model's answers for some texts, as arrays."""
+
+    names: Sequence[Any]  # the model's labels, then None, which the index -1 picks
+    indices: Ints  # (texts, top): the likeliest labels, best first; -1 for one that is not given
+    confidences: Floats  # (texts, top): their probabilities, given or not
+    chosen: Bools | None = None  # (texts, labels), for a multi-label model
+
+    def labels(self) -> list[Any]:
+        """A label or None for each text; for a multi-label model, a list of labels."""
+        names = self.names
+        if self.chosen is None:
+            return [names[index] for index in self.indices[:, 0].tolist()]
+        lists: list[list[Any]] = [[] for _ in range(len(self.chosen))]
+        texts, columns = np.divmod(np.flatnonzero(self.chosen), self.chosen.shape[1])
+        for text, column in zip(texts.tolist(), columns.tolist(), strict=True):
+            lists[text].append(names[column])
+        return lists
+
+
+def least_confidences(min_confidence: MinConfidence, labels: Sequence[Any]) -> np.ndarray:
+    """A threshold for each label, from one for all, a mapping, or a sequence in label order."""
+    values: Any = min_confidence
+    if isinstance(values, Mapping):
+        for label in values.keys() - set(labels):
+            raise InputError(f"min_confidence names {label!r}, which is not one of the labels.")
+        values = [values.get(label, 0) for label in labels]
+    elif np.ndim(values) == 0:
+        values = [values]
+    elif len(values) != len(labels):
+        raise InputError(
+            f"min_confidence has {len(values)} numbers for {len(labels)} labels. "
+            "Give one number, or one for each label."
+        )
+    for value in values:
+        if not isinstance(value, Real) or not value >= 0:  # type: ignore[operator]
+            raise InputError(f"min_confidence holds {value!r}. Give a number from 0 to 1.")
+    return np.broadcast_to(np.array(values, np.float64), len(labels))
+
+
+def rank(probabilities: Floats, best: Ints, top: int) -> tuple[Ints, Floats]:
+    """The `top` labels of each text and their probabilities. `best` is the first, or -1."""
+    order = -probabilities
+    order[np.flatnonzero(best >= 0), best[best >= 0]] = -2  # scores break a tie in probability
+    indices = np.argsort(order, axis=1, kind="stable")[:, :top].astype(np.int32)
+    confidences = np.take_along_axis(probabilities, indices, axis=1)
+    indices[best < 0] = -1
+    return indices, confidences

@@ -1,0 +1,80 @@
+"""Find each token's term: its own, or that of the pair which it ends."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sentcnn.limits import MAX_TERMS, MAX_VOCABULARY
+from sentcnn.native.arrays import Ints, Shorts, padded
+from sentcnn.native.compiler import inline, kernel
+from sentcnn.network.product import BLOCK
+from sentcnn.network.weights import Network
+
+_ROW_BITS = np.uint64(MAX_TERMS.bit_length())
+_ROW = np.uint64(MAX_TERMS)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+class TermIndex(NamedTuple):
+    """Rows are counted from 1, and 0 means no term."""
+
+    token_rows: Ints  # (tokens,)
+    slots: NDArray[np.uint64]  # a hash table: a pair of tokens above its row, or zero
+
+
+class TermTable(NamedTuple):
+    token_rows: Ints
+    slots: NDArray[np.uint64]
+    # (rows * labels + BLOCK,). A pair's row includes its second token's, so a token reads one row.
+    weights: Shorts
+    unit: float  # zero where the network has no terms
+    labels: int
+
+
+@inline
+def _find_slot(slots: NDArray[np.uint64], previous: int, token: int) -> tuple[Any, Any]:
+    """The slot that holds a pair, or the empty one where it would go; and the pair's key."""
+    key = np.uint64(np.int64(previous) * MAX_VOCABULARY + token)
+    mask = np.uint64(len(slots) - 1)
+    slot = key * _MIX >> np.uint64(40) & mask
+    # One test for "the same pair, or empty": which of the two it is cannot be predicted.
+    while min(slots[slot] >> _ROW_BITS ^ key, slots[slot]):
+        slot = slot + np.uint64(1) & mask
+    return slot, key
+
+
+@inline
+def pair_row(index: Any, previous: int, token: int) -> int:
+    return int(np.int64(index.slots[_find_slot(index.slots, previous, token)[0]] & _ROW))
+
+
+@kernel
+def _fill(pairs: Ints, index: TermIndex) -> None:
+    for row in range(len(pairs)):
+        previous, token = pairs[row, 0], pairs[row, 1]
+        if previous:
+            slot, key = _find_slot(index.slots, previous, token)
+            index.slots[slot] = key << _ROW_BITS | np.uint64(row + 1)
+        else:
+            index.token_rows[token] = row + 1
+
+
+def index_terms(pairs: Ints, token_count: int) -> TermIndex:
+    slots = np.zeros(1 << (4 * len(pairs) + 1).bit_length(), np.uint64)
+    index = TermIndex(np.zeros(token_count, np.int32), slots)
+    _fill(np.array(pairs), index)
+    return index
+
+
+def fold_terms(network: Network) -> TermTable:
+    labels = len(network.output_bias)
+    pairs = network.terms.pairs if network.terms else np.empty((0, 2), np.int32)
+    index = index_terms(pairs, network.token_count)
+    weights = np.zeros((len(pairs) + 1, labels), np.float32)
+    if network.terms:
+        weights[1:] = network.terms.weights[:]
+        weights[1:] += weights[index.token_rows[pairs[:, 1]] * (pairs[:, 0] > 0)]
+    unit = float(np.abs(weights).max()) / (2**15 - 1)
+    rounded = np.rint(weights / (unit or 1)).astype(np.int16).ravel()
+    return TermTable(*index, padded(rounded, (len(rounded) + BLOCK,)), unit, labels)

@@ -1,0 +1,192 @@
+"""Fit the token and pair terms, apart from the filters so that the two make different mistakes.
+
+Two linear models share the terms: naive Bayes, which is at its best with few rows, and a linear
+SVM whose features are scaled by the first one's log ratios (Wang and Manning's NBSVM).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sentcnn.limits import MAX_TERMS, MAX_VOCABULARY
+from sentcnn.native.arrays import Floats, Ints, Longs
+from sentcnn.native.compiler import inline, kernel
+from sentcnn.network.terms import TermIndex, index_terms, pair_row
+from sentcnn.network.weights import Embedding, Terms
+from sentcnn.text.tokenizer import Tokens
+from sentcnn.training.targets import Targets
+
+_SMOOTHING = 2.0  # imagined texts with each term, spread over the labels as all terms are
+_RATE, _EPOCHS, _MOST_VISITS = 0.2, 4, 400_000
+
+
+class _Found(NamedTuple):
+    """Text `i` has the terms `rows[offsets[i]:offsets[i + 1]]`."""
+
+    rows: Ints
+    offsets: Longs
+    scales: Floats  # (texts,): one over the root of the length
+
+
+def choose_pairs(tokens: Tokens, distinct: Longs, most: int) -> Ints:
+    """The most frequent tokens and pairs. One that is in a single text would give that text away."""
+    keys = np.empty(2 * len(tokens.ids), np.int64)
+    keys = keys[: _list_keys(*tokens, distinct, np.full(1 << 16, -1, np.int64), keys)]
+    keys.sort()
+    repeated = keys[1:][keys[1:] == keys[:-1]]
+    found, counts = np.unique(repeated, return_counts=True)
+    kept = np.sort(found[np.argsort(-counts, kind="stable")[: min(most, MAX_TERMS)]])
+    return np.stack(np.divmod(kept, MAX_VOCABULARY), axis=1).astype(np.int32)
+
+
+@kernel
+def _list_keys(ids: Ints, offsets: Longs, texts: Longs, recent: Longs, keys: Longs) -> int:
+    """List each text's tokens and pairs, leaving out repeats within a text that `recent` spots."""
+    count = 0
+    for text in texts:
+        previous = 0
+        for token in ids[offsets[text] : offsets[text + 1]]:
+            for key in (np.int64(token), np.int64(previous) * MAX_VOCABULARY + token):
+                stamp = key ^ text << 44
+                slot = (key * 0x1E3779B97F4A7C15 >> 40) & len(recent) - 1
+                keys[count] = key
+                count += token != 0 and recent[slot] != stamp
+                recent[slot] = stamp
+            previous = token
+    return count
+
+
+@kernel
+def _find(ids: Ints, offsets: Longs, index: TermIndex, found: _Found) -> None:
+    count = 0
+    for text in range(len(found.scales)):
+        previous = 0
+        for token in ids[offsets[text] : offsets[text + 1]]:
+            for row in (np.int64(index.token_rows[token]), pair_row(index, previous, token)):
+                found.rows[count] = row - 1
+                count += row != 0
+            previous = token
+        found.offsets[text + 1] = count
+        found.scales[text] = 1 / np.sqrt(max(offsets[text + 1] - offsets[text], 1))
+
+
+@kernel
+def _count(
+    found: _Found,
+    offsets: Longs,  # these four as in `Targets`
+    columns: Ints,
+    values: Floats,
+    weights: Floats,
+    texts: Longs,
+    last_seen: Longs,  # (terms,), scratch
+    counts: Floats,  # (terms, labels), out: the texts that have both
+    totals: Floats,  # (terms,), out: the texts that have the term
+) -> None:
+    for text in texts:
+        for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
+            if last_seen[row] != text:
+                last_seen[row] = text
+                totals[row] += weights[text]
+                for at in range(offsets[text], offsets[text + 1]):
+                    counts[row, columns[at]] += weights[text] * values[at]
+
+
+@inline
+def _sum_rows(found: _Found, text: int, matrix: Floats, scale: float, out: Floats) -> None:
+    for label in range(len(out)):
+        out[label] = 0
+    for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
+        weights = matrix[row]
+        for label in range(len(out)):
+            out[label] += np.float32(scale) * weights[label]
+
+
+@kernel
+def _score(found: _Found, texts: Longs, weights: Floats, out: Floats) -> None:
+    for place, text in enumerate(texts):
+        _sum_rows(found, text, weights, found.scales[text], out[place])
+
+
+@kernel
+def _descend(
+    found: _Found,
+    texts: Longs,
+    wanted: Floats,  # (texts, labels)
+    rates: Floats,  # (texts,)
+    emphasis: Floats,  # (terms, labels): the square of each feature's scale
+    weights: Floats,  # (terms, labels), in and out
+    bias: Floats,  # (labels,), in and out
+    scratch: Floats,  # (2, labels)
+) -> None:
+    """Implicit gradient steps on each label's squared hinge loss, which cannot overshoot."""
+    steps, norms, one = scratch[0], scratch[1], np.float32(1)
+    for place, text in enumerate(texts):
+        scale, rate, target = found.scales[text], rates[place], wanted[place]
+        _sum_rows(found, text, weights, scale, steps)
+        _sum_rows(found, text, emphasis, scale * scale, norms)
+        for label in range(len(bias)):
+            score = steps[label] + bias[label]
+            up, down = one - min(score, one), one + max(score, -one)
+            step = (target[label] * (up + down) - down) * rate / (one + rate * norms[label])
+            bias[label] += np.float32(0.05) * step
+            steps[label] = step * scale
+        for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
+            values, sizes = weights[row], emphasis[row]
+            for label in range(len(bias)):
+                values[label] += steps[label] * sizes[label]
+
+
+class TermModels(NamedTuple):
+    weights: Floats  # (2, terms, labels): naive Bayes, then the SVM
+    bias: Floats  # (2, labels)
+
+
+class TermLearner:
+    def __init__(self, tokens: Tokens, token_count: int, pairs: Ints, targets: Targets) -> None:
+        self._pairs, self._targets = pairs, targets
+        self._found = _Found(
+            np.empty(2 * len(tokens.ids) + 1, np.int32),
+            np.zeros(len(tokens.offsets), np.int64),
+            np.empty(len(tokens.offsets) - 1, np.float32),
+        )
+        _find(*tokens, index_terms(pairs, token_count), self._found)
+
+    def fit(self, texts: Longs, seed: int) -> TermModels:
+        targets, random = self._targets, np.random.default_rng(seed)
+        shape = (len(self._pairs), targets.label_count)
+        models = TermModels(np.zeros((2, *shape), np.float32), np.zeros((2, shape[1]), np.float32))
+        counts, totals = np.zeros(shape, np.float32), np.zeros(shape[0], np.float32)
+        matrix = (targets.offsets, targets.columns, targets.values, targets.weights)
+        _count(self._found, *matrix, texts, np.full(shape[0], -1), counts, totals)
+
+        # How much likelier each label is in a text with the term than in any text, as log odds.
+        prior = (counts.sum(0, dtype=np.float64) + 1) / (totals.sum(dtype=np.float64) + 2)
+        yes, no = (_SMOOTHING * share.astype(np.float32) for share in (prior, 1 - prior))
+        others = np.maximum(totals[:, None] - counts, 0)
+        models.weights[0] = np.log1p(counts / yes) - np.log1p(others / no)
+        emphasis = np.square(models.weights[0])
+        emphasis /= (totals @ emphasis).mean() / max(totals.sum(), 1e-9) + 1e-9
+
+        visits = max(len(texts), min(_EPOCHS * len(texts), _MOST_VISITS))
+        order = np.concatenate([random.permutation(texts) for _ in range(-(-visits // len(texts)))])
+        order = order[:visits]
+        rates = np.linspace(_RATE, 0, visits, dtype=np.float32) * targets.weights[order]
+        svm = (emphasis, models.weights[1], models.bias[1], np.empty((2, shape[1]), np.float32))
+        for start in range(0, visits, 4096):
+            some = slice(start, start + 4096)
+            _descend(self._found, order[some], targets.dense(order[some]), rates[some], *svm)
+        return models
+
+    def scores(self, models: TermModels, texts: Longs) -> Floats:
+        """Each model's scores, as (2, texts, labels)."""
+        out = np.empty((2, len(texts), self._targets.label_count), np.float32)
+        for weights, scores in zip(models.weights, out, strict=True):
+            _score(self._found, texts, weights, scores)
+        return out + models.bias[:, None]
+
+    def blend(self, models: TermModels, shares: Floats) -> tuple[Terms, Floats]:
+        """The terms and the bias of a weighted sum of the two models."""
+        weights = np.tensordot(shares, models.weights, 1)
+        if not self._targets.multi_label:
+            weights -= weights.mean(axis=1, keepdims=True)
+        return Terms(self._pairs, Embedding.rounded(weights)), shares @ models.bias
