@@ -33,9 +33,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] == ["predict"]:
-        # Arrow imports pandas, where it is installed, only to ask whether a value is a Series.
-        # That would be a quarter of the time to the first answer.
-        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _WithoutPandas())
     status = run(sys.argv[1:])
     if status and sys.stdout:  # what could not be written must not be tried again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -92,6 +90,15 @@ def _sentcnn(
     ] = False,
 ) -> None:
     """A fast sentence classifier that shows which phrases decided each answer."""
+
+
+class _WithoutPandas:
+    """Hides pandas. Arrow imports it, where it is installed, only to ask whether a value is a
+    Series, and that would be a quarter of the time to the first answer."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
 
 
 def _stop(number: int, frame: object) -> None:

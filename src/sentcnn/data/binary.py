@@ -34,10 +34,14 @@ def read_parquet(source: Source) -> Iterator[Rows]:
 
 
 def read_workbook(source: Source, options: ReadOptions) -> Table:
-    """The sheet that is asked for, the only one with data, or the only one that names columns."""
+    """The sheet that is asked for, or the only one that holds a table rather than a few notes."""
     sheets = _sheets(source, options.sheet)
-    named = [name for name, rows in sheets.items() if names_columns(rows, options)]
-    choices = named or list(sheets) or [""]
+    tables = [
+        name
+        for name, rows in sheets.items()
+        if len(rows[0]) > 1 and (len(rows) > 10 or names_columns(rows, options))
+    ]
+    choices = tables or list(sheets) or [""]
     if len(choices) > 1:
         raise DataError(
             f"{source.name} has several sheets: {', '.join(choices)}. "
@@ -69,8 +73,9 @@ def _sheets(source: Source, wanted: str | None) -> dict[str, list[list[str]]]:
                     f'{source.name} has no sheet "{wanted}". '
                     f"Its sheets are: {', '.join(book.sheet_names)}."
                 )
+        merges = source.suffix != ".ods"  # calamine does not give that format's
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(False, preserve_errors=True)
+            name: _cells(book.get_sheet_by_name(name, load_merged_cells=merges), merges)
             for name in names
         }
     except CalamineError as error:
@@ -78,8 +83,15 @@ def _sheets(source: Source, wanted: str | None) -> dict[str, list[list[str]]]:
             f"{source.name} is not a readable workbook ({error}). If it is an archive, unpack "
             "it; if it has a password, save it without."
         ) from error
-    texts = {name: [list(map(_shown, row)) for row in rows] for name, rows in sheets.items()}
-    return {name: rows for name, rows in texts.items() if any(map(any, rows))}
+    return {name: rows for name, rows in sheets.items() if any(map(any, rows))}
+
+
+def _cells(sheet: Any, merges: bool) -> list[list[str]]:
+    rows = [list(map(_shown, row)) for row in sheet.to_python(False, preserve_errors=True)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1]:  # a label merged over several rows is each one's
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _shown(cell: Any) -> str:

@@ -25,7 +25,7 @@ from sentcnn.data.table import Rows
 from sentcnn.errors import DataError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """What a sample shows of one column. Each trait is worked out only if it is asked for."""
 
@@ -57,10 +57,13 @@ class Column:
 
     @property
     def numeric(self) -> bool:
-        """Whether it holds only numbers, dates and times, or nothing."""
-        return all(
-            is_number(value) or re.fullmatch(r"\d[-\d/:+.TZ ]+", value) for value in self.values
-        )
+        return all(map(is_number, self.values))
+
+    @property
+    def bookkeeping(self) -> bool:
+        """Whether it identifies, dates or splits the rows."""
+        dates = (re.fullmatch(r"\d+[-/.]\d+[-/.]\d+([ T].{,20})?", value) for value in self.values)
+        return is_bookkeeping(self.name) or (bool(self.values) and all(dates))
 
     @cached_property
     def flags(self) -> bool:
@@ -97,26 +100,21 @@ class Chooser:
         if len(columns) == 1:
             return (columns[0].name,)
 
-        def displaced(column: Column) -> bool:
-            """Whether a column named like a text holds numbers or labels, and another prose."""
-            short = bool(column.values) and (column.numeric or (column.few and column.words < 3))
+        def misnamed(column: Column) -> bool:
+            """Whether it holds numbers or labels, while another column holds prose."""
+            short = column.numeric or (column.few and column.words < 3)
             return short and any(other.words >= max(3, 2 * column.words) for other in columns)
 
-        recalled = self._recall(self.remembered.text)
-        if not all(displaced(self.columns[name]) for name in recalled):
-            return recalled
-        for rank in TEXT_NAMES:
-            named = [c for c in _named(columns, rank) if not displaced(c)]
-            if len(named) > 1:
-                named = [column for column in named if column.words >= 3] or named
-            if named:
-                return self._only(named, "text")
-        wordy = [
-            column for column in columns if not column.numeric and not is_bookkeeping(column.name)
-        ]
+        # A position is a weaker memory than a name: the next file may have another order.
+        recalled = [self.columns[name] for name in self._recall(self.remembered.text)]
+        if not all(re.fullmatch(r"column_\d+", c.name) and misnamed(c) for c in recalled):
+            return tuple(column.name for column in recalled)
+        sure, usual = (_named(columns, rank) for rank in TEXT_NAMES)
+        if named := sure or [column for column in usual if not misnamed(column)]:
+            return self._only([column for column in named if column.words >= 3] or named, "text")
+        wordy = [column for column in columns if not column.numeric and not column.bookkeeping]
         prose = [column for column in wordy if column.words >= 3] or wordy
-        prose = [column for column in prose if not column.few] or prose
-        return self._only(prose, "text")
+        return self._only([column for column in prose if not column.few] or prose, "text")
 
     def label(self, text: Sequence[str]) -> tuple[str, ...]:
         """The label's column, several columns of flags, or none if the table holds only texts."""
@@ -131,36 +129,31 @@ class Chooser:
         if recalled and not set(recalled) & set(text):
             return recalled
         columns = [column for column in self.columns.values() if column.name not in text]
-        named = next(filter(None, (_named(columns, rank) for rank in LABEL_NAMES)), [])
-        if (verdict := self.columns.get("answer")) and "reject" in verdict.values:
-            named = [c for c in named if c.distinct > 1] + [
-                verdict
-            ]  # Prodigy's label is a question
-        sure = len(named) == 1 and _leaf(named[0].name) in LABEL_NAMES[0]
-        if len(named) == 1 and named[0].distinct > 1 and (sure or not named[0].flags):
-            return (named[0].name,)
+        sure, usual = (_named(columns, rank) for rank in LABEL_NAMES)
+        named = sure or usual
+        # In Prodigy's files the label is a question, which each row's answer accepts or rejects.
+        if (answer := self.columns.get("answer")) and "reject" in answer.values:
+            named = [*(column for column in named if column.distinct > 1), answer]
+        varied = [column for column in named if column.distinct > 1]
+        if len(varied) > 1 or (varied and (sure or not varied[0].flags)):
+            return self._only(varied, "label")
+        return self._label_by_content(columns, named)
 
+    def _label_by_content(self, columns: list[Column], named: list[Column]) -> tuple[str, ...]:
         objects = tuple(f"{column.name}." for column in columns if column.values)
-        columns = [
-            c for c in columns if not is_bookkeeping(c.name) and not c.name.startswith(objects)
-        ]
+        columns = [c for c in columns if not c.name.startswith(objects) and not c.bookkeeping]
         flags = [column for column in columns if column.flags]
         flags = flags if len(flags) > 1 else []
         varied = [c for c in columns if c.few and c.distinct > 1 and c.words < 8 and c not in flags]
-        candidates = [*named, *(column for column in varied if column not in named)]
-        if len(named) > 1:
-            candidates = [column for column in named if column.distinct > 1] or named
-        if flags and not candidates:
+        if flags and not named and not varied:
             return tuple(column.name for column in flags)
-        if not candidates and len(columns) == 1:  # too few rows, or one label, for any to recur
-            candidates = [
-                c for c in columns if c.few or (len(c.cells) <= 30 and (c.flags or not c.numeric))
-            ]
-        if not candidates and not flags:
-            return ()
-        return self._only(
-            [*candidates, *(column for column in flags if column not in candidates)], "label"
-        )
+        if candidates := list(dict.fromkeys([*named, *varied, *flags])):
+            return self._only(candidates, "label")
+        if len(columns) == 1:  # it may have one label, or too few rows for any to recur
+            only = columns[0]
+            if only.few or (len(only.cells) <= 30 and (only.flags or not only.numeric)):
+                return (only.name,)
+        return ()
 
     def are_flags(self, names: Sequence[str]) -> bool:
         """Whether several label columns each say yes or no, rather than each name a label."""

@@ -13,7 +13,7 @@ from sentcnn.data.header import SAMPLE_ROWS, Layout, find_layout
 from sentcnn.data.names import is_number
 from sentcnn.data.options import Format, ReadOptions
 from sentcnn.data.source import MAX_ROW_BYTES, count_lines
-from sentcnn.data.table import Rows, Table, distinct_names, from_lists
+from sentcnn.data.table import Bytes, Numbers, Rows, Table, distinct_names, from_lists
 from sentcnn.errors import DataError
 
 _LF, _CR = b"\n\r"
@@ -85,7 +85,7 @@ class _Reader:
             last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) & 1 == 0)
             if not np.isin(outside, [ord(separator), ord(quote), _LF, _CR]).all():
                 return None
-            if not len(last_lines) or (separator == "\t" and len(last_lines) < len(line_ends)):
+            if not len(last_lines) or self._may_be_merged(data, line_ends, last_lines):
                 return None
         end = int(line_ends[last_lines[-1]]) + 1
         first_lines = np.append(0, last_lines[:-1] + 1)
@@ -113,6 +113,15 @@ class _Reader:
         if any(pc.max(pc.binary_length(c)).as_py() for c in cells[0].columns[self.named :]):
             return None
         return Rows(cells[0].select(range(self.named)), line + first_lines, (), cells[0]), end
+
+    def _may_be_merged(self, data: Bytes, line_ends: Numbers, last_lines: Numbers) -> bool:
+        """Whether a row of several lines has a row's worth of separators on each."""
+        if len(last_lines) == len(line_ends) or self.width == 1:
+            return False
+        separators = np.flatnonzero(data == ord(self.dialect.separator))
+        whole = np.diff(np.searchsorted(separators, line_ends), prepend=0) == self.width - 1
+        lines = np.diff(last_lines, prepend=-1)
+        return bool(((lines > 1) & (np.diff(whole.cumsum()[last_lines], prepend=0) == lines)).any())
 
     def _irregular(self, block: bytes, line: int, final: bool) -> tuple[Rows, int]:
         raw = block.splitlines(keepends=True)

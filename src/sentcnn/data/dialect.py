@@ -4,10 +4,11 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING
 
 from sentcnn.data.header import names_columns, usual_width
-from sentcnn.data.options import ReadOptions
+from sentcnn.data.options import Format, ReadOptions
 from sentcnn.data.source import MAX_ROW_BYTES
 
 if TYPE_CHECKING:
@@ -58,32 +59,55 @@ def parse(lines: Sequence[str], dialect: Dialect, final: bool = True) -> Parsed:
         reader = dialect.reader(map(lines.__getitem__, range(base, len(lines))))
         try:
             for row in reader:
-                if dialect.separator == "\t" and _merged(
-                    lines[starts[-1] : base + reader.line_num]
-                ):
-                    break
                 rows.append(row)
                 starts.append(base + reader.line_num)
-            else:
-                break
+            break
         except csv.Error as error:
             if not final and "end of data" in str(error):
                 break
-        cells = lines[starts[-1]].rstrip("\r\n").split(dialect.separator)
         strays.append(len(rows))
-        rows.append([_unquoted(cell, dialect.quote) for cell in cells])
+        rows.append([_unquoted(cell, dialect.quote) for cell in _split(lines[starts[-1]], dialect)])
         starts.append(starts[-1] + 1)
-    return Parsed(rows, starts, strays)
+    parsed = Parsed(rows, starts, strays)
+    return parsed if len(rows) == starts[-1] else _unmerged(parsed, lines, dialect)
 
 
-def _merged(lines: Sequence[str]) -> bool:
-    """Whether two stray quotes have joined lines that each have a row's worth of tabs."""
-    return len(lines) > 1 and "\t" in lines[0] and len({line.count("\t") for line in lines}) == 1
+def _unmerged(parsed: Parsed, lines: Sequence[str], dialect: Dialect) -> Parsed:
+    """Part the rows that two stray quotes made one.
+
+    That is valid CSV, but each of its lines has a row's cells, with a label that other rows have.
+    """
+    values = [set(filter(None, column)) for column in zip_longest(*parsed.rows)]
+    rows: list[list[str]] = []
+    starts: list[int] = []
+    strays: list[int] = []
+    were_stray = set(parsed.strays)
+    for at, (row, (start, end)) in enumerate(
+        zip(parsed.rows, pairwise(parsed.starts), strict=True)
+    ):
+        parts = [_split(line, dialect) for line in lines[start:end]] if end - start > 1 else []
+        whole = len(row) > 1 and {len(part) for part in parts} == {len(row)}
+        if whole and any(
+            set(cells) <= values[i] for i, cells in enumerate(zip(*parts, strict=True))
+        ):
+            strays += range(len(rows), len(rows) + len(parts))
+            rows += parts
+            starts += range(start, end)
+        else:
+            strays += [len(rows)] * (at in were_stray)
+            rows.append(row)
+            starts.append(start)
+    return Parsed(rows, [*starts, parsed.starts[-1]], strays)
+
+
+def _split(line: str, dialect: Dialect) -> list[str]:
+    return line.rstrip("\r\n").split(dialect.separator)
 
 
 def _unquoted(cell: str, quote: str | None) -> str:
-    bare = cell.strip()
-    return bare[1:-1] if len(bare) > 1 and bare[0] == bare[-1] == quote else cell
+    """Take off the quotes around "he said "no" to it", but not those of "yes" or "no"."""
+    found = re.fullmatch(rf"(?s)\s*{quote}([^{quote}]*(?:(?<![\w.!?]){quote}.*)?){quote}\s*", cell)
+    return found[1] if quote and found else cell
 
 
 @dataclass(frozen=True)
@@ -115,9 +139,8 @@ def sniff(head: bytes, options: ReadOptions, likely: str | None, labelled: bool)
         line.decode(errors="ignore") for line in head[: end + 1 or None].splitlines(True)[:500]
     ]
     sample = "".join(lines)
-    trials = [
-        _best_quoting(lines, separator, options) for separator in _SEPARATORS if separator in sample
-    ]
+    separators = "\t" if options.format is Format.TSV else _SEPARATORS
+    trials = [_best_quoting(lines, mark, options) for mark in separators if mark in sample]
     best = max(
         trials,
         key=lambda t: (t.names, round(t.regular, 1), not t.prose, t.dialect.separator == likely),
@@ -140,17 +163,14 @@ def _text_names(options: ReadOptions) -> set[str]:
 def _is_table(
     trial: _Trial, headed: bool, likely: bool, labelled: bool, options: ReadOptions
 ) -> bool:
-    if trial.names > 1 or (trial.names and not trial.prose):
+    """`headed` says that the first line, taken whole, is the name of a column."""
+    if trial.names > 1 or (trial.names and not trial.prose and (likely or trial.regular >= 0.5)):
         return True
     if labelled or options.label or any(name.isdecimal() and name != "1" for name in options.text):
         return trial.regular >= 0.5
     if trial.prose:
-        return (
-            likely
-            and not headed
-            and trial.regular > 0.95
-            and (trial.names > 0 or len(trial.rows) > 9)
-        )
+        telling = trial.names or options.format or len(trial.rows) > 9
+        return likely and not headed and trial.regular > 0.95 and bool(telling)
     if likely or options.header is not None:
         return trial.regular >= (0.9 if headed else 0.5)
     return trial.regular > 0.95 and len(trial.rows) > (1 if trial.dialect.separator == "\t" else 2)
@@ -179,11 +199,13 @@ def _best_quoting(lines: list[str], separator: str, options: ReadOptions) -> _Tr
     if best.strays and '\\"' in sample:
         escaped = _try(lines, replace(usual, escape="\\"), options)
         best = escaped if not escaped.strays and fit(escaped) > fit(best) else best
-    # A program that quotes would have quoted a cell with a quote in it.
-    if separator != "," and (best.strays or re.search(rf'(?m){edge}[^"\n{separator}]+"', sample)):
+    if separator == "\t" and best.dialect == usual and '"' in sample:
+        # A program that quotes would have quoted every cell that has a quote in it.
         bare = _try(lines, replace(usual, quote=None), options)
-        intact = best.strays or not re.search(r'""|"' + re.escape(separator) + '"', sample)
-        if fit(bare) >= fit(best) and intact and separator != ONE_COLUMN.separator:
+        marked = [cell for row in bare.rows for cell in row if '"' in cell]
+        proper = sum(bool(re.fullmatch(r'"([^"]|"")*+"', cell)) for cell in marked)
+        same_rows = best.strays or len(bare.rows) == len(best.rows)
+        if same_rows and fit(bare) >= fit(best) and proper <= len(marked) / 2:
             best = bare
     return best
 
@@ -195,5 +217,6 @@ def _try(lines: list[str], dialect: Dialect, options: ReadOptions) -> _Trial:
     rows = [row for row in parsed.rows if row and (len(row) > 1 or row[0].strip())]
     width = usual_width(rows)
     regular = sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0
-    names = names_columns([row for row in rows if len(row) > 1 or dialect.separator > "~"], options)
+    single = dialect.separator == ONE_COLUMN.separator
+    names = names_columns([row for row in rows if single or len(row) > 1], options)
     return _Trial(dialect, names, regular, rows, len(parsed.strays))

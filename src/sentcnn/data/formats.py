@@ -85,7 +85,7 @@ def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bo
         if b"\n" in head or b"\r" in head or len(head) >= BLOCK_BYTES:
             break
     blocks = chain([head], blocks)
-    kind = kind or _by_content(head[: 2**16].decode(errors="ignore"), named)
+    kind = kind or _by_content(head[: 2**16].decode(errors="ignore"), named, source.live)
     if kind is Format.JSON:
         return Table(name, kind, read_json(name, blocks))
     blocks = whole_lines(blocks, name)
@@ -102,16 +102,13 @@ def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bo
     return Table(name, kind, lines.read_lines(blocks, _SPLITS.get(kind, lines.split_plain)))
 
 
-def _by_content(head: str, named: Format | None) -> Format | None:
+def _by_content(head: str, named: Format | None, live: bool) -> Format | None:
     """What the first lines show, else what the name says. None leaves a table or plain lines."""
-    first = [line for line in re.split(r"[\r\n]+", head, maxsplit=50)[:50] if line.strip()]
+    first = [line.strip() for line in re.split(r"[\r\n]+", head, maxsplit=50)[:50] if line.strip()]
     if named in (Format.JSON, Format.JSONL, None) and first:
-        one_object = first[0].lstrip().startswith("{") and first[0].rstrip().endswith("}")
-        if one_object and (len(first) > 1 if named is Format.JSON else '":' in first[0]):
+        if re.fullmatch(r'\{\s*".*\}', first[0]) and (len(first) > 1 or live):
             return Format.JSONL
-        if re.match(r'\s*\[\s*\{\s*"', head) or (
-            not named and re.match(r'\s*[{[]\s*\[?\s*"', head)
-        ):
+        if re.match(r'\s*\[\s*\{\s*"' if named else r'\s*[\[{]\s*[\[{]?\s*"', head):
             return Format.JSON
     if named is None and first:
         if sum(bool(lines.FASTTEXT_LABEL.search(line)) for line in first) > len(first) / 2:

@@ -31,7 +31,8 @@ def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
     start = 0 if at is None else at + 1
     data = [row for row in rows[start:] if _filled(row)]
     usual = usual_width(data)
-    header = list(rows[at]) if at is not None else [""] * usual if usual > 1 else ["text"]
+    unnamed = ["text"] if usual == 1 else [""] * usual
+    header = unnamed if at is None else list(rows[at])
     if usual == len(header) + 1 and _numbered(data):  # R leaves its row names out of the header
         header.insert(0, "")
     elif all(len(row) > len(header) for row in data) and len(data) > 5:
@@ -75,18 +76,19 @@ def _find_header(name: str, rows: Sequence[Row], options: ReadOptions) -> int | 
     filled = [_filled(row) for row in rows]
     if not any(filled):
         return None
-    least = 2 if sum(count > 1 for count in filled) > sum(count == 1 for count in filled) / 2 else 1
-    first = next(at for at, count in enumerate(filled) if count >= least)
+    first = _below_titles(rows, filled)
     known = _known_names(rows, options)
-    for at in sorted(range(len(known)), key=lambda at: (-known[at], -filled[at])):
-        set_apart = at <= first or (least > 1 and not filled[at - 1])
-        if known[at] > 1 or (known[at] and set_apart and filled[at] >= least):
-            return at
-    # Details of an export, such as its date, end at a blank row.
-    for at in range(first + 2, min(len(rows), _TITLE_ROWS // 2)):
-        above = ((i, j) for i in range(first, at - 1) for j in range(len(rows[i])))
-        after_gap = filled[at] > 1 and not filled[at - 1]
-        if after_gap and _is_header(rows, at) and not any(_recurs(rows, *cell) for cell in above):
+    if max(known) > 1:
+        return known.index(max(known))
+    if any(known[first : first + 1]):
+        sure = headings(options, usual=False) & set(map(name_key, rows[first]))
+        if sure or not any(map(_is_sentence, rows[first])):
+            return first
+    # An export's details end at a blank row, and a row of groups is sparser than the names.
+    for at in range(first + 1, min(len(rows), _TITLE_ROWS // 2)):
+        apart = known[at] or not filled[at - 1] or (at == first + 1 and filled[first] < filled[at])
+        above = ((i, j) for i in range(first, at) for j in range(len(rows[i])))
+        if apart and _is_header(rows, at) and not any(_recurs(rows, *cell) for cell in above):
             return at
     verdict = True if options.header else _is_header(rows, first)
     if verdict is None:
@@ -97,36 +99,52 @@ def _find_header(name: str, rows: Sequence[Row], options: ReadOptions) -> int | 
     return first if verdict else None
 
 
+def _below_titles(rows: Sequence[Row], filled: Sequence[int]) -> int:
+    """The first row that is more than a title: one cell above rows that have several."""
+    wide = sum(count > 1 for count in filled) > sum(count == 1 for count in filled) / 2
+    for at, (row, count) in enumerate(zip(rows, filled, strict=True)):
+        indexed = len(row) == 2 and not row[0]  # pandas gives its index no name
+        if count > 1 or (count and (indexed or not wide)):
+            return at
+    return 0
+
+
 def _is_header(rows: Sequence[Row], at: int) -> bool | None:
     """Whether a row is unlike the rows below it. None if that cannot be told."""
     row = [cell.strip() for cell in rows[at]]
     below = [other for other in rows[at + 1 :] if _filled(other) and other != rows[at]]
-    numbers = [cell for cell in row if cell]
-    if len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]:
+    if len(row) == 1 or not below:
+        # A column of texts may well start with a short one, but hardly with a name like this.
+        return len(row) == 1 and "_" in row[0] and row[0].isidentifier()
+    cells = [cell for cell in row if cell]
+    if len(cells) > 1 and cells == [str(number) for number in range(len(cells))]:
         return True  # pandas numbers the columns that have no names
-    like, unlike, sentence = False, False, False
+    signs = set()
     for column, cell in enumerate(row):
         values = [other[column] for other in below if _filled(other[column : column + 1])]
         if not cell or not values:
             continue
         if all(map(is_number, values)):
-            if not is_number(cell):
-                return True
-            like = True
+            signs.add("number" if is_number(cell) else "name above numbers")
         elif _recurs(rows, at, column):
-            like = True
-        elif word_count(cell) >= 3 or cell[-1] in ".!?":
-            sentence = True
-        else:
-            few = len(values) >= 4 and len(set(values)) <= len(values) / 2
-            short = word_count(cell) * 2 <= median(map(word_count, values))
-            unlike = unlike or few or short
-    if like or not below or len(row) == 1:
-        # One column of texts may well start with a short one, but not with a name like this.
-        return not like and len(row) == 1 and unlike and "_" in row[0] and row[0].isidentifier()
-    if sentence:  # a survey's question above its answers, or a label that occurs once
-        return None if unlike else False
-    return True if unlike else None
+            signs.add("recurs")
+        elif _is_sentence(cell):
+            signs.add("sentence")
+        elif len(values) >= 4 and len(set(values)) <= len(values) / 2:
+            signs.add("name above labels")
+        elif word_count(cell) * 2 <= median(map(word_count, values)):
+            signs.add("name above sentences")
+    if "name above numbers" in signs:
+        return None if "recurs" in signs else True
+    if signs & {"number", "recurs"}:
+        return False
+    if "sentence" in signs:  # a survey's question above its answers, or a label that occurs once
+        return None if len(signs) > 1 else False
+    return True if signs else None
+
+
+def _is_sentence(cell: str) -> bool:
+    return word_count(cell) >= 3 or cell.rstrip().endswith((".", "!", "?"))
 
 
 def _recurs(rows: Sequence[Row], at: int, column: int) -> bool:

@@ -95,10 +95,11 @@ def read_json(name: str, blocks: Iterator[bytes]) -> Iterator[Rows]:
     document = _load(b"".join(blocks).decode().rstrip() or "[]", 1, name)
     if isinstance(document, dict):  # such as {"version": 2, "data": [...]}
         lists = [v for v in document.values() if isinstance(v, list) and v and type(v[0]) is dict]
-        if len(lists) == 1:
-            document = lists[0]
-        elif not lists and any(isinstance(value, str) for value in document.values()):
+        strings = [key for key, value in document.items() if isinstance(value, str)]
+        if "text" in strings or (strings and not lists):
             document = [document]
+        elif len(lists) == 1:
+            document = lists[0]
     if not isinstance(document, list):
         raise DataError(
             f"{name} does not hold one array of rows. Save it as an array with an object for "

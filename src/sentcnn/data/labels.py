@@ -11,6 +11,7 @@ from typing import Any
 
 Labels = tuple[str, ...]  # a row's; empty for a negative example
 
+SEPARATORS = "|;,"
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -57,7 +58,7 @@ def as_list(cell: str) -> Labels | None:
 def find_separator(cells: Iterable[str]) -> str | None:
     """The mark that joins labels which mostly also occur alone, as | does in a, b and a|b."""
     alone = {label_key(cell) for cell in cells}
-    for mark in "|;,":
+    for mark in SEPARATORS:
         parts = {part.strip() for cell in alone if mark in cell for part in cell.split(mark)}
         if len(parts & alone) > len(parts) / 2:
             return mark

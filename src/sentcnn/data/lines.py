@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from sentcnn.data.table import Rows
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
-TREC_LABEL = r"^(?P<fine>(?P<coarse>[A-Z]+):[a-z]+)(?:\s|$)"
+TREC_LABEL = r"^\s*(?P<fine>(?P<coarse>[A-Z]+):[a-z]+)(?:[\s\xa0]|$)"
 
 
 def read_lines(

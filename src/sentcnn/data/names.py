@@ -21,7 +21,9 @@ LABEL_NAMES = (
         *("choices", "coarse"),
     },
 )
-_HEADINGS = set[str]().union(*TEXT_NAMES, *LABEL_NAMES, {"id"})
+_BOOKKEEPING = {"id", "uuid", "hash", "path", "url", "date", "time", "at", "split", "fold"}
+_SURE = {"id", *TEXT_NAMES[0], *LABEL_NAMES[0]}
+_USUAL = _SURE | TEXT_NAMES[1] | LABEL_NAMES[1]
 
 
 def name_key(name: str) -> str:
@@ -29,8 +31,8 @@ def name_key(name: str) -> str:
     return name.replace("[]", "").replace("[*]", "").strip().casefold()
 
 
-def headings(options: ReadOptions) -> set[str]:
-    """The names that mark a row as a header: the usual ones, and those that were asked for."""
+def headings(options: ReadOptions, usual: bool = True) -> set[str]:
+    """The names that mark a row as a header: those asked for, and the usual or the sure ones."""
     remembered = options.remembered or Columns()
     asked = (
         *options.text,
@@ -39,13 +41,14 @@ def headings(options: ReadOptions) -> set[str]:
         *remembered.text,
         *remembered.label,
     )
-    return _HEADINGS | {name_key(name) for name in asked if name and not name.isdecimal()}
+    known = _USUAL if usual else _SURE
+    return known | {name_key(name) for name in asked if name and not name.isdecimal()}
 
 
 def is_bookkeeping(name: str) -> bool:
     """Whether a column's name says that it identifies, dates or splits the rows."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name) or [""]
-    return words[-1].lower() in {"id", "uuid", "hash", "date", "time", "at", "split", "fold"}
+    return words[-1].lower() in _BOOKKEEPING
 
 
 def is_number(cell: str) -> bool:

@@ -3,7 +3,9 @@
 import codecs
 import gzip
 import io
+import os
 import re
+import select
 import sys
 import zlib
 from collections.abc import Iterator
@@ -40,7 +42,20 @@ class Source:
         if not self.magic:  # a prompt would ask again
             return b""
         with _reading(self.name):
-            return self.stream.read1(BLOCK_BYTES) if self.live else self.stream.read(BLOCK_BYTES)
+            if not self.live:
+                return self.stream.read(BLOCK_BYTES)
+            block = self.stream.read1(BLOCK_BYTES)
+            while (
+                len(block) < BLOCK_BYTES
+                and self._has_more()
+                and (more := self.stream.read1(BLOCK_BYTES))
+            ):
+                block += more
+            return block
+
+    def _has_more(self) -> bool:
+        waitable = os.name == "posix" and not self.file.isatty()
+        return waitable and bool(select.select([self.file], [], [], 0)[0])
 
     def report(self, progress: Progress, stage: str) -> None:
         if self.size:
@@ -67,7 +82,7 @@ def open_source(path: StrPath, live: bool = False) -> Iterator[Source]:
             stream = gzip.GzipFile(fileobj=file) if packed else file
             magic = stream.peek(8)[:8]
         suffix = Path(name.lower().removesuffix(".gz")).suffix
-        yield Source(name, suffix, magic, stream, file, size, live and size is None)
+        yield Source(name, suffix, magic, stream, file, size, live and size is None and not packed)
 
 
 @contextmanager
@@ -97,8 +112,11 @@ def decode(source: Source, encoding: str | None, progress: Progress = SILENT) ->
     line, first = 1, True
     while True:
         block = data = source.read()
-        if decoder is None and not (block.isascii() and b"\0" not in block):
-            encoding = _detect(block, source.name)
+        wide = first and (b"\0" in block[:2] or block[:2] in (codecs.BOM_LE, codecs.BOM_BE))
+        if decoder is None and (wide or not block.isascii()):
+            if not block[-1:].isascii():  # half a character would mislead
+                block += source.read()
+            encoding = _detect(block, source.name, wide)
             decoder = _decoder(encoding)
             if not encoding.startswith("utf"):
                 progress.note(f"Reading {source.name} as {encoding}. --encoding overrides that.")
@@ -121,12 +139,12 @@ def decode(source: Source, encoding: str | None, progress: Progress = SILENT) ->
             yield data
 
 
-def _detect(block: bytes, name: str) -> str:
+def _detect(block: bytes, name: str, wide: bool) -> str:
     import chardet
 
     # Lines of plain ASCII say nothing, and drown what the others say. UTF-16 has no such lines.
     lines = block.splitlines(keepends=True)
-    evidence = block if b"\0" in block else b"".join(line for line in lines if not line.isascii())
+    evidence = block if wide else b"".join(line for line in lines if not line.isascii())
     found = chardet.detect(
         evidence,
         encoding_era=chardet.EncodingEra.MODERN_WEB,

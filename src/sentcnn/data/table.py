@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sentcnn.data import nested
 from sentcnn.data.options import Format
 
+Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
 
@@ -50,7 +51,7 @@ class Rows:
     def records(self) -> list[dict[str, Any]]:
         """The nested part of each row."""
         names = [column.name for column in self.cells.schema if pa.types.is_nested(column.type)]
-        return self.cells.select(names).to_pylist() if names else []
+        return self.cells.select(names).to_pylist(maps_as_pydicts="lossy") if names else []
 
     def columns(self) -> pa.RecordBatch:
         """The input's own columns, to be written out again."""

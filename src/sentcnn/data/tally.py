@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sentcnn.data.table import Table
 
-SPILLED = "with cells beyond the named columns"
+SPILLED = "cells beyond the named columns"
 _SHOWN = 5
 
 
@@ -28,4 +28,4 @@ class Tally:
             f"{place}{'s' * (len(lines) > 1)} {', '.join(lines)}" for place, lines in places.items()
         )
         more = ", ..." if self.count > len(self.first) else ""
-        return f"{self.count:,} {'row' if self.count == 1 else 'rows'} {kind} ({where}{more})"
+        return f"{self.count:,} {'row' if self.count == 1 else 'rows'} with {kind} ({where}{more})"

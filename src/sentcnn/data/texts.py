@@ -32,7 +32,7 @@ def read_texts(
             batches = list(table.batches)
         columns = choose_text(table, batches, options, progress)
         for rows in batches:
-            texts += filter(None, map(str.strip, texts_of(table, rows, columns).to_pylist()))
+            texts += filter(None, stripped_texts(table, rows, columns))
     if not texts:
         raise DataError(f"There are no texts in {', '.join(map(str, paths))}.")
     return texts
@@ -64,6 +64,10 @@ def texts_of(table: Table, rows: Rows, columns: Sequence[str]) -> pa.Array:
         if len(long):
             raise too_long(f"{table.name}, {table.unit} {rows.lines[long[0]]}")
     return texts
+
+
+def stripped_texts(table: Table, rows: Rows, columns: Sequence[str]) -> list[str]:
+    return list(map(str.strip, texts_of(table, rows, columns).to_pylist()))
 
 
 def quoted(names: Sequence[str]) -> str:

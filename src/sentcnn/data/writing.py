@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sentcnn.data import nested
 from sentcnn.data.options import Format
-from sentcnn.data.table import as_strings
+from sentcnn.data.table import Bytes, as_strings
 from sentcnn.errors import DataError
 from sentcnn.files import StrPath, atomic_path
 from sentcnn.progress import SILENT, Progress
@@ -109,7 +109,7 @@ class DelimitedWriter(Writer):
         return _replace(cells, chosen, pc.binary_join_element_wise('"', inner, '"', ""))
 
 
-def _bytes_of(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+def _bytes_of(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
     """Where each cell starts, and the cells' bytes end to end."""
     _, offsets, data = cells.buffers()
     offsets = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
@@ -146,8 +146,11 @@ def _json_values(column: pa.Array) -> pa.Array:
     if pa.types.is_floating(column.type):
         values = pc.if_else(pc.is_finite(column), column, None).cast(pa.string())
         return values.fill_null("null")
-    if column.type != pa.string():
+    if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+        return column.cast(pa.string()).fill_null("null")
+    if pa.types.is_nested(column.type):
         return nested.strings([_dump(value) for value in column.to_pylist()])
+    column = as_strings(column)
     values = pc.binary_join_element_wise('"', column, '"', "").fill_null("null")
     escaped = pc.match_substring_regex(column, r'["\\\x00-\x1f]').fill_null(False)
     others = nested.strings([_dump(value) for value in column.filter(escaped).to_pylist()])

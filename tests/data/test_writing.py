@@ -1,0 +1,67 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+from sentcnn.data import Format, write_table
+from sentcnn.data.writing import open_writer
+from sentcnn.errors import DataError
+
+CELLS = st.lists(st.none() | st.text('a é,;\t"\\\r\n\0=-1', max_size=6), max_size=12)
+
+
+def written(kind, cells, raw=True):
+    file = io.BytesIO()
+    with open_writer(file.write, kind, raw) as writer:
+        batch = pa.record_batch({"a,b": pa.array(["cut", *cells]), "n": range(-1, len(cells))})
+        writer.write(batch.slice(1))
+    return file.getvalue().decode()
+
+
+@given(CELLS, st.sampled_from([(Format.CSV, ","), (Format.TSV, "\t")]))
+def test_the_csv_module_reads_back_whatever_is_written(cells, kind):
+    file = io.StringIO(written(kind[0], cells), newline="")
+    expected = [["a,b", "n"], *([cell or "", str(n)] for n, cell in enumerate(cells))]
+    assert list(csv.reader(file, delimiter=kind[1], strict=True)) == expected
+
+
+@given(CELLS)
+def test_the_json_module_reads_back_whatever_is_written(cells):
+    rows = list(map(json.loads, written(Format.JSONL, cells).split("\n")[:-1]))
+    assert rows == [{"a,b": cell, "n": n} for n, cell in enumerate(cells)]
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers():
+    formulas = ["=1+1", "+SUM(A1)", "-2+3", "@name", "\t=A1", " =A1", '=A("x,y")', "- a list"]
+    others = ["-5", "+1.5e3", "-1,5", "-", "", "a=b", " indented"]
+    rows = list(csv.reader(io.StringIO(written(Format.CSV, formulas + others, raw=False))))
+    assert [row[0] for row in rows[1:]] == [f"'{cell}" for cell in formulas] + others
+
+
+def test_a_table_is_written_as_its_extension_asks(tmp_path):
+    columns = {"=line": [2, 3], "text": ["=1+1", "a, b"], "labels": [["x"], []]}
+    write_table(tmp_path / "a.csv", columns)
+    write_table(tmp_path / "a.parquet", columns)
+    assert (tmp_path / "a.csv").read_text() == (
+        '\'=line,text,labels\n2,\'=1+1,"[""x""]"\n3,"a, b",[]\n'
+    )
+    assert parquet.read_table(tmp_path / "a.parquet").to_pydict() == columns
+    with pytest.raises(DataError, match=r"\.csv, \.tsv, \.jsonl or \.parquet"):
+        write_table(tmp_path / "a.xlsx", columns)
+
+
+def test_a_table_of_no_rows_keeps_its_header(tmp_path):
+    write_table(tmp_path / "a.tsv", {"line": [], "text": []})
+    assert (tmp_path / "a.tsv").read_text() == "line\ttext\n"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_message():
+    with pytest.raises(DataError, match="No space left"):
+        write_table("/dev/full", {"text": ["a"]})
