@@ -135,3 +135,26 @@ def fold(network: Network, threads: int = 1) -> Folded:
         padded(network.output_bias, units.shape),
         fold_terms(network),
     )
+
+
+def filter_steps(network: Network, threads: int = 1) -> Floats:
+    """The size of each filter's step in the folded table, as (widths, filters)."""
+    widths, filters = network.filter_bias.shape
+    bias = padded(network.filter_bias, (widths, round_up(filters, GROUP)))
+    return _fold_table(network, bias, threads)[1][:, :filters]
+
+
+def rounded_filters(network: Network) -> tuple[Shorts, Floats]:
+    """The filters as folding multiplies them: whole numbers, and a unit for each tap of each."""
+    taps, filters, size = network.filters.shape
+    dimensions = round_up(size, SPAN)
+    blocks = product.in_blocks(network.filters, dimensions)
+    identity = padded(np.eye(dimensions, dtype=np.int16), (round_up(dimensions, TILE), dimensions))
+    ones, out = np.ones(len(identity), np.float32), aligned_zeros((len(identity), BLOCK))
+    packed, unit = product.packing_scratch(dimensions)
+    codes = np.empty((taps, len(blocks), BLOCK, size), np.int16)
+    units = np.empty(codes.shape[:3], np.float32)
+    for tap, block in np.ndindex(taps, len(blocks)):
+        _project(identity, ones, blocks[block, tap : tap + 1], packed, unit, out)
+        codes[tap, block], units[tap, block] = np.rint(out[:size] / unit).T, unit
+    return codes.reshape(taps, -1, size)[:, :filters], units.reshape(taps, -1)[:, :filters]
