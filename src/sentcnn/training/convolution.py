@@ -12,7 +12,7 @@ from sentcnn.network.gradients import Batch
 from sentcnn.network.product import BLOCK, SPAN, TILE
 from sentcnn.network.weights import Embedding, Network, window_table
 from sentcnn.text.tokenizer import Tokens
-from sentcnn.training.optimisers import Optimiser
+from sentcnn.training.optimisers import Optimiser, token_optimiser
 from sentcnn.training.recipe import Recipe
 
 
@@ -76,12 +76,16 @@ class OneHotConvolution(Convolution):
         super().__init__(network, recipe)
         blocks = product.in_blocks(network.filters, network.token_count)
         self._entries = np.ascontiguousarray(blocks.transpose(3, 0, 1, 2))
-        self._optimiser = Optimiser(self._entries, recipe.optimiser, recipe.weight_decay)
+        self._optimiser = token_optimiser(
+            self._entries, recipe.optimiser, recipe, recipe.weight_decay
+        )
 
     def weights(self) -> tuple[None, Floats]:
+        self._optimiser.catch_up()
         return None, product.from_blocks(self._entries.transpose(1, 2, 3, 0), *self._shape[1:])
 
     def _convolve(self) -> None:
+        self._optimiser.catch_up(self._batch.tokens)
         entries = self._entries[self._batch.tokens]
         gradients.convolve_one_hot(
             self._batch, entries, self._bias, self._windows, self._peaks, self._winners
@@ -118,13 +122,15 @@ class EmbeddedConvolution(Convolution):
         else:
             self._vectors, self._scales = padded(embedding[:], shape), np.ones(shape[0], np.float32)
             optimiser = recipe.embedding_optimiser or recipe.optimiser
-            self._vector_optimiser = Optimiser(self._vectors, optimiser)
+            self._vector_optimiser = token_optimiser(self._vectors, optimiser, recipe)
             self._vector_speed = (
                 recipe.embedding_rate or recipe.learning_rate
             ) / recipe.learning_rate
         self._reserve(1)
 
     def weights(self) -> tuple[Embedding, Floats]:
+        if not self._frozen:
+            self._vector_optimiser.catch_up()
         embedding = self._frozen or Embedding.rounded(self._vectors[:, : self._shape[2]])
         return embedding, product.from_blocks(self._filters, *self._shape[1:])
 
@@ -139,6 +145,8 @@ class EmbeddedConvolution(Convolution):
         batch = self._batch
         if len(batch.tokens) > len(self._rows):
             self._reserve(2 * len(batch.tokens))
+        if not self._frozen:
+            self._vector_optimiser.catch_up(batch.tokens)
         product.round_rows(self._vectors, self._scales, batch.tokens, self._rows, self._row_units)
 
         def convolve(part: int) -> None:
