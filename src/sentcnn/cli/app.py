@@ -1,5 +1,6 @@
 """The table of commands, and how every command starts and ends."""
 
+import gc
 import io
 import os
 import signal
@@ -17,11 +18,15 @@ from sentcnn.views.terminal import tell
 # Each is the function of that name in the module of that name. `--help` imports them all, so a
 # command imports the library inside its body.
 COMMANDS = (
-    # train and evaluate
+    "train",
     "predict",
+    "evaluate",
+    "crossval",
     "inspect",
+    "explain",
     # explain, find and trace
-    # serve and export
+    "serve",
+    "export",
 )
 
 
@@ -30,6 +35,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _stop)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, _stop)
+    # Imports and rows make many objects and few cycles, so collecting as often as usual is waste.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] == ["predict"]:
@@ -37,6 +44,7 @@ def main() -> None:
     status = run(sys.argv[1:])
     if status and sys.stdout:  # what could not be written must not be tried again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # which spares the interpreter a last search for garbage
     sys.exit(status)
 
 
