@@ -25,6 +25,7 @@ COMMANDS = (
     "inspect",
     "explain",
     # explain, find and trace
+    "trace",
     "serve",
     "export",
 )

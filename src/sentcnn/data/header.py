@@ -39,8 +39,8 @@ def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
         header += [""] * (usual - len(header))
 
     def in_use(column: int) -> bool:
-        filled = sum(_filled(row[column : column + 1]) for row in data)
-        return bool(header[column].strip()) or filled > len(data) / 2
+        filled = (_filled(row[column : column + 1]) for row in data)
+        return bool(header[column].strip()) or sum(filled) > len(data) / 2
 
     named = 1 + max(filter(in_use, range(len(header))), default=0)
     notes = []
@@ -150,10 +150,9 @@ def _is_sentence(cell: str) -> bool:
 def _recurs(rows: Sequence[Row], at: int, column: int) -> bool:
     """Whether a cell's value is in its column of another row, other than a repeated header."""
     key = label_key(rows[at][column])
+    cells = {row[column] for row in rows if len(row) > column and row != rows[at]}
     return bool(key) and any(
-        len(row) > column and len(row[column]) < 200 and label_key(row[column]) == key
-        for row in rows
-        if row != rows[at]
+        len(c.strip()) < 2 * len(key) + 3 and label_key(c) == key for c in cells
     )
 
 
@@ -162,4 +161,4 @@ def _numbered(rows: Sequence[Row]) -> bool:
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from sentcnn.data.formats import open_table
 from sentcnn.data.jsons import JsonRows, Kinds
-from sentcnn.data.names import name_key
 from sentcnn.data.options import ReadOptions
 from sentcnn.data.table import Rows, Table
 from sentcnn.data.tally import SPILLED, Tally
@@ -95,9 +94,8 @@ def _columns(decided: Decided, labels: pa.Array) -> list[pa.Array]:
 
 
 def _check_names(table: Table, rows: Rows, answers: Answers) -> None:
-    taken = set(map(name_key, answers.names))
-    for name in rows.kinds if isinstance(rows, JsonRows) else rows.cells.schema.names:
-        if name_key(name) in taken:
+    for name in answers.names:
+        if rows.has_key(name):
             raise DataError(
                 f'{table.name} already has a column "{name}". Give the new columns other names, '
                 f"as in --prefix {answers.prefix}new_"

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sentcnn.data import nested
+from sentcnn.data.names import name_key
 from sentcnn.data.options import Format
 
 Bytes = NDArray[np.uint8]
@@ -32,6 +33,10 @@ class Rows:
 
     def take(self, positions: Numbers) -> Self:
         return type(self)(self.cells.take(positions), self.lines[positions])
+
+    def has_key(self, key: str) -> bool:
+        """Whether a column, as against a path into one, has this name."""
+        return name_key(key) in map(name_key, self.cells.schema.names)
 
     def names(self) -> list[str]:
         """The fields: plain columns, and dotted paths into nested ones."""
@@ -84,6 +89,13 @@ def as_strings(column: pa.Array) -> pa.Array:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return nested.strings([nested.as_text(value) for value in column.to_pylist()])
+
+
+def bytes_of(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
+    """Where each string starts, and the strings' bytes end to end."""
+    _, offsets, data = cells.buffers()
+    offsets = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return offsets - offsets[0], np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
 def from_lists(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pa.RecordBatch:

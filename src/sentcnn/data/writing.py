@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sentcnn.data import nested
 from sentcnn.data.options import Format
-from sentcnn.data.table import Bytes, as_strings
+from sentcnn.data.table import as_strings, bytes_of
 from sentcnn.errors import DataError
 from sentcnn.files import StrPath, atomic_path
 from sentcnn.progress import SILENT, Progress
@@ -62,7 +62,7 @@ class DelimitedWriter(Writer):
     def _write(self, columns: Sequence[pa.Array]) -> None:
         cells = [self._cells(column) for column in columns]
         cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n")
-        self.sink(_bytes_of(pc.binary_join_element_wise(*cells, self.separator))[1].data)
+        self.sink(bytes_of(pc.binary_join_element_wise(*cells, self.separator))[1].data)
 
     def _cells(self, column: pa.Array) -> pa.Array:
         plain = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
@@ -73,7 +73,7 @@ class DelimitedWriter(Writer):
         return self._quote(cells if self.raw else self._guard(cells))
 
     def _guard(self, cells: pa.Array) -> pa.Array:
-        offsets, data = _bytes_of(cells)
+        offsets, data = bytes_of(cells)
         if not len(data):
             return cells
         chosen = _SUSPECT.take(data.take(offsets[:-1], mode="clip"))
@@ -90,7 +90,7 @@ class DelimitedWriter(Writer):
         return _replace(cells, chosen, guarded)
 
     def _quote(self, cells: pa.Array) -> pa.Array:
-        offsets, data = _bytes_of(cells)
+        offsets, data = bytes_of(cells)
         content = data.tobytes()
         # A spreadsheet may split at a semicolon too, and so start a cell with what follows it.
         marks = [mark for mark in f'{self.separator}"\r\n;'.encode() if mark in content]
@@ -107,13 +107,6 @@ class DelimitedWriter(Writer):
         if ord('"') in marks:
             inner = pc.replace_substring(inner, '"', '""')
         return _replace(cells, chosen, pc.binary_join_element_wise('"', inner, '"', ""))
-
-
-def _bytes_of(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
-    """Where each cell starts, and the cells' bytes end to end."""
-    _, offsets, data = cells.buffers()
-    offsets = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    return offsets - offsets[0], np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
 def _replace(cells: pa.Array, chosen: NDArray[np.bool_], others: pa.Array) -> pa.Array:
@@ -133,10 +126,10 @@ class JsonLinesWriter(Writer):
             parts += [f"{', ' if parts else ''}{_dump(name)}: ", _json_values(column)]
         opening: Any = "{"
         if objects is not None:
-            opening = pc.ascii_rtrim_whitespace(pc.utf8_slice_codeunits(objects, 0, -1))
+            opening = pc.ascii_rtrim_whitespace(pc.binary_replace_slice(objects, -1, 2**31, ""))
             comma = pc.if_else(pc.equal(opening, "{"), "", ", ")
             opening = pc.binary_join_element_wise(opening, comma, "")
-        self.sink(_bytes_of(pc.binary_join_element_wise(opening, *parts, "}\n", ""))[1].data)
+        self.sink(bytes_of(pc.binary_join_element_wise(opening, *parts, "}\n", ""))[1].data)
 
 
 _dump = json.JSONEncoder(ensure_ascii=False, default=str).encode

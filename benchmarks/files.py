@@ -1,0 +1,147 @@
+"""Time and memory of the commands on large files, each in a process of its own on one core.
+
+    SENTCNN_DATA=/path/to/data python benchmarks/files.py [predict] [formats] [start] [train]
+
+The rows are a data set's training rows, repeated. Nothing is cached between rows.
+"""
+
+import argparse
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+# A child's peak memory starts from its parent's, so this process imports nothing large.
+IN_MEMORY = """
+import csv, sys, time, sentcnn
+model = sentcnn.load(sys.argv[1], threads=1)
+texts = [row["text"] for row in csv.DictReader(open(sys.argv[2], encoding="utf-8", newline=""))]
+def seconds():
+    start = time.process_time()
+    model.predict(texts)
+    return time.process_time() - start
+print(len(texts) / min(seconds() for _ in range(5)))
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.wall:6.2f} s ({self.cpu:6.2f} s CPU) {self.megabytes:5.0f} MB"
+
+
+def sentcnn(*arguments, stdin=os.devnull):
+    command = [sys.executable, "-m", "sentcnn", *map(str, arguments)]
+    with Path(stdin).open("rb") as source, tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdin=source, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall, process.returncode = time.perf_counter() - start, status
+        if status:
+            errors.seek(0)
+            sys.exit(errors.read().decode())
+    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def as_csv(rows, delimiter=","):
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return file.getvalue()
+
+
+SPELLINGS = {
+    ".csv": ("text,label\n", as_csv),
+    ".tsv": ("text\tlabel\n", lambda rows: as_csv(rows, "\t")),
+    ".txt": ("", lambda rows: "".join(" ".join(text.split()) + "\n" for text, _ in rows)),
+    ".jsonl": (
+        "",
+        lambda rows: "".join(json.dumps({"text": t, "label": y}) + "\n" for t, y in rows),
+    ),
+}
+
+
+class Bench:
+    def __init__(self, data, folder, scale):
+        self.folder, self.scale, self.model = folder, scale, folder / "model.sentcnn"
+        with data.open(encoding="utf-8", newline="") as file:
+            self.rows = [(row["text"], row["label"]) for row in csv.DictReader(file)]
+        sentcnn("train", data, "-o", self.model, "--threads", 1)
+        self.predict_file(self.file(10))  # so that the kernels are compiled
+
+    def file(self, count, suffix=".csv"):
+        header, spell = SPELLINGS[suffix]
+        copies, rest = divmod(count, len(self.rows))
+        path = self.folder / f"rows{suffix}"
+        with path.open("w", encoding="utf-8", newline="") as file:
+            file.writelines([header, *[spell(self.rows)] * copies, spell(self.rows[:rest])])
+        return path
+
+    def predict_file(self, path, suffix=".csv"):
+        return sentcnn(
+            "predict", self.model, path, "-o", self.folder / f"out{suffix}", "--threads", 1
+        )
+
+    def predict(self):
+        command = [sys.executable, "-c", IN_MEMORY, self.model, self.file(200_000)]
+        in_memory = float(subprocess.run(command, check=True, capture_output=True).stdout)
+        print(f"Model.predict on a list: {in_memory:,.0f} texts/s")
+        for count in (int(millions * 1e6 * self.scale) for millions in (1, 5, 10)):
+            cost = self.predict_file(self.file(count))
+            wall, cpu = (count / seconds / in_memory for seconds in (cost.wall, cost.cpu))
+            print(f"CSV to CSV, {count:>10,} rows: {cost}  {wall:.0%} of that ({cpu:.0%} by CPU)")
+
+    def formats(self):
+        count = int(1e6 * self.scale)
+        for suffix in SPELLINGS:
+            path = self.file(count, suffix)
+            for output in dict.fromkeys([suffix.replace(".txt", ".csv"), ".jsonl", ".parquet"]):
+                cost = self.predict_file(path, output)
+                print(f"predict, {suffix:>6} to {output:<8} {count:,} rows: {cost}")
+            if suffix != ".txt":
+                print(f"inspect, {suffix:<18} {count:,} rows: {sentcnn('inspect', path)}")
+
+    def start(self):
+        small, line = self.file(100), self.file(1, ".txt")
+        runs = {
+            "--help": lambda: sentcnn("--help"),
+            "a piped line": lambda: sentcnn("predict", self.model, stdin=line),
+            "a CSV of 100 rows": lambda: sentcnn("predict", self.model, small),
+        }
+        for name, run in runs.items():
+            median = sorted((run() for _ in range(5)), key=lambda cost: cost.wall)[2]
+            print(f"new process, {name:<18} {median}")
+
+    def train(self):
+        for count in (int(200_000 * self.scale), int(2_000_000 * self.scale)):
+            cost = sentcnn("train", self.file(count), "-o", self.folder / "big", "--threads", 1)
+            print(f"train, {count:>9,} rows: {cost}")
+
+
+def main():
+    parts = ["predict", "formats", "start", "train"]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
+    parser.add_argument("--set", default="banking77", help="the data set whose rows are repeated")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every number of rows")
+    options = parser.parse_args()
+    if not os.environ.get("SENTCNN_DATA") or set(options.parts) - set(parts):
+        parser.error(f"set SENTCNN_DATA to the folder that holds data/, and choose from {parts}")
+    data = Path(os.environ["SENTCNN_DATA"], "data", options.set, "train.csv")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(data, Path(folder), options.scale)
+        for part in options.parts or parts:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()
