@@ -59,8 +59,9 @@ class Learner:
         self._output_optimiser.update(d_output, rate, self._steps)
         self._bias_optimiser.update(d_scores.sum(0) + recipe.l2 * self._bias, rate, self._steps)
         if recipe.max_norm:
-            norms = np.linalg.norm(self._output, axis=0)
-            self._output *= recipe.max_norm / np.maximum(norms, recipe.max_norm)
+            # Kim's limit is on weights that read the kept features without dropout's factor.
+            limit = recipe.max_norm * (1 - recipe.dropout)
+            self._output *= limit / np.maximum(np.linalg.norm(self._output, axis=0), limit)
         return loss
 
     def scores(self, tokens: Tokens, texts: Longs) -> Floats:

@@ -5,27 +5,79 @@ from difflib import get_close_matches
 from typing import Any
 
 from sentcnn.errors import InputError
-from sentcnn.training.recipe import Recipe
+from sentcnn.training.recipe import OptimiserName, Recipe
 
-_PUBLISHED = Recipe(
-    markers=False,
-    terms=False,
-    min_count=1,
+# The published recipes give every setting, so that they do not move with the default one.
+_PLAIN: dict[str, Any] = {
+    "min_count": 1,
+    "max_vocabulary": 200_000,
+    "markers": False,
+    "terms": False,
+    "token_dropout": 0,
+    "label_smoothing": 0,
+    "weight_decay": 0,
+    "l2": 0,
+    "schedule": "constant",
+    "patience": 10,
+    "held_out": 0.1,
+}
+
+
+def _published(optimiser: OptimiserName, rate: float, **settings: Any) -> Recipe:
+    """One optimiser, at one rate, trains every weight."""
+    rules = {"optimiser": optimiser, "embedding_optimiser": optimiser}
+    rates = {"learning_rate": rate, "embedding_rate": rate}
+    return Recipe(**_PLAIN | rules | rates | settings)
+
+
+_WILDML = _published(
+    "adam",
+    1e-3,
+    vectors="none",
+    dimensions=128,
+    embedding="tuned",
+    vector_scale=3**-0.5,  # uniform from -1 to 1
+    punctuation=True,
     widths=(3, 4, 5),
-    token_dropout=0,
-    label_smoothing=0,
-    weight_decay=0,
-    schedule="constant",
+    filters=128,
+    padding="valid",
+    initialisation="wildml",
+    dropout=0.5,
+    max_norm=0,
+    batch_size=64,
+    epochs=30,
+    early_stopping=False,
 )
-_KIM = replace(
-    _PUBLISHED,
+_ONE_HOT = _published(
+    "momentum",
+    0.01,
+    vectors="none",
+    embedding="one-hot",
+    punctuation=False,
+    widths=(3, 5, 7),
+    filters=32,  # the article has one, which works on some seeds only
+    padding="same",
+    initialisation="one-hot",
+    dropout=0,
+    max_norm=0,
+    batch_size=32,
+    epochs=50,
+    early_stopping=False,
+)
+_KIM = _published(
+    "adadelta",
+    1,
+    vectors="auto",
     dimensions=300,
-    vector_scale=0.14,  # that of his random words, which he matched to word2vec's
+    embedding="tuned",
+    vector_scale=0.25 * 3**-0.5,  # uniform from -0.25 to 0.25, which he matched to word2vec
+    punctuation=True,
+    widths=(3, 4, 5),
     filters=100,
+    padding="wide",
     initialisation="kim",
+    dropout=0.5,
     max_norm=3,
-    optimiser="adadelta",
-    learning_rate=1,
     batch_size=50,
     epochs=25,
     early_stopping=True,
@@ -33,36 +85,11 @@ _KIM = replace(
 
 PRESETS = {
     "default": Recipe(),
-    "wildml": replace(
-        _PUBLISHED,
-        vectors="none",
-        dimensions=128,
-        embedding="tuned",
-        vector_scale=3**-0.5,  # uniform from -1 to 1
-        padding="valid",
-        initialisation="wildml",
-        learning_rate=1e-3,
-        batch_size=64,
-        epochs=30,
-    ),
-    "one-hot": replace(
-        _PUBLISHED,
-        vectors="none",
-        embedding="one-hot",
-        punctuation=False,
-        widths=(3, 5, 7),
-        filters=32,
-        padding="same",
-        initialisation="one-hot",
-        dropout=0,
-        optimiser="momentum",
-        learning_rate=0.01,
-        batch_size=32,
-        epochs=50,
-    ),
-    "kim-rand": replace(_KIM, vectors="none", embedding="tuned"),
+    "wildml": _WILDML,
+    "one-hot": _ONE_HOT,
+    "kim-rand": replace(_KIM, vectors="none"),
     "kim-static": replace(_KIM, embedding="frozen"),
-    "kim-nonstatic": replace(_KIM, embedding="tuned"),
+    "kim-nonstatic": _KIM,
     "kim-multichannel": replace(_KIM, embedding="multichannel"),
 }
 
@@ -78,4 +105,8 @@ def choose_recipe(preset: str = "default", **settings: Any) -> Recipe:
         raise InputError(f"There is no setting {name!r}. {hint}")
     if settings.get("vectors") == "auto":
         del settings["vectors"]
-    return replace(PRESETS[preset], **{k: v for k, v in settings.items() if v is not None})
+    recipe, given = PRESETS[preset], {k: v for k, v in settings.items() if v is not None}
+    for name, follower in ("optimiser", "embedding_optimiser"), ("learning_rate", "embedding_rate"):
+        if name in given and getattr(recipe, name) == getattr(recipe, follower):
+            given.setdefault(follower, given[name])
+    return replace(recipe, **given)
