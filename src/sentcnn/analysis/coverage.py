@@ -17,6 +17,8 @@ TARGETS = (0.9, 0.95, 0.99)
 # A one-sided 99% bound. One of 95% is too weak: the lowest threshold that passes is the luckiest
 # of many, and the next rows have luck of their own.
 _Z = 2.326
+# A target is out of reach if even this many of the surest answers, of twice as many, fall short.
+_FEWEST_TO_JUDGE = 25
 _STEPS = 10_000  # a threshold has four decimals, so that the one printed is the one measured
 
 
@@ -52,12 +54,11 @@ class Curve:
         return np.asarray(wilson_bound(self.precisions, self.kept, -_Z))
 
     def at(self, target: float) -> Coverage:
-        enough = self.kept >= rows_needed(target)
-        if not (self.precisions[enough] >= target).any():
-            return Coverage(target, "not reached" if enough.any() else "too few rows")
         passing = np.flatnonzero(self.lower_bounds >= target)
         if not len(passing):
-            return Coverage(target, "too few rows")
+            judged = self.precisions[self.kept >= _FEWEST_TO_JUDGE]
+            short = self.kept.max(initial=0) >= 2 * _FEWEST_TO_JUDGE and judged.max() < target
+            return Coverage(target, "not reached" if short else "too few rows")
         threshold, kept, precision = (
             values[passing[-1]].item() for values in (self.thresholds, self.kept, self.precisions)
         )
@@ -91,6 +92,7 @@ def label_curves(columns: Longs, confidences: Floats, right: Bools, labels: int)
 def choose_thresholds(
     columns: Longs, confidences: Floats, right: Bools, labels: Sequence[Any], target: float
 ) -> LabelThresholds:
+    rows_needed(target)  # refuses a target that is no precision
     found = [curve.at(target) for curve in label_curves(columns, confidences, right, len(labels))]
     in_pool = np.array([coverage.status == "too few rows" for coverage in found])[columns]
     pool = Curve.of(confidences[in_pool], right[in_pool], int(in_pool.sum())).at(target)

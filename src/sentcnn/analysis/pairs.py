@@ -42,11 +42,6 @@ class Pairs:
         return [flat[start:stop].tolist() for start, stop in zip(starts, stops, strict=True)]
 
 
-def are_lists(labels: Sequence[Any]) -> bool:
-    """Whether these are multi-label rows."""
-    return any(issubclass(kind, _SEVERAL) for kind in set(map(type, labels)))
-
-
 def true_pairs(
     labels: Sequence[Any], known: Sequence[Any], multi_label: bool
 ) -> tuple[Pairs, list[Any]]:
@@ -82,7 +77,8 @@ def model_answers(model: Model, texts: Sequence[str]) -> Pairs:
     parts, step = [], _PROBABILITIES_A_CALL // len(model.labels)
     for start in range(0, len(texts), step):
         some = texts[start : start + step]
-        rows, columns = np.divmod(np.flatnonzero(model.decide(some).chosen), len(model.labels))
+        chosen = np.flatnonzero(np.asarray(model.decide(some).chosen))
+        rows, columns = np.divmod(chosen, len(model.labels))
         parts.append((rows + start, columns, model.predict_proba(some)[rows, columns]))
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -94,15 +94,7 @@ def _explain_texts(
         others = [name for name in answers if label is None and name not in (first.label, versus)]
         for one in first, *model.explain([text] * len(others), others, versus):
             print(end="\n" * (shown > 0))
-            note = _answer(answers, model.multi_label) if one.label not in answers else ""
-            show_explanation(text, strongest(one, top or _PHRASES_SHOWN), chances, versus, note)
+            show_explanation(text, strongest(one, top or _PHRASES_SHOWN), chances, versus, answers)
             shown += 1
     if as_json:
         print_json(results)
-
-
-def _answer(labels: list[Any], multi_label: bool) -> str:
-    """What the model says, where that is not the label explained."""
-    if labels:
-        return f"The answer is {', '.join(map(str, labels))}."
-    return "No label is given" + ("." if multi_label else ": the text has no known token.")

@@ -142,10 +142,8 @@ def _read_weighted(
     weights = list(map(as_weight, examples.groups))
     if None in weights:
         at = weights.index(None)
-        raise DataError(
-            f'{examples.files[at]}:{examples.lines[at]} has the weight "{examples.groups[at][:40]}". '
-            "Give a number from 0 up, as 1 or 2.5."
-        )
+        place, cell = f"{examples.files[at]}:{examples.lines[at]}", examples.groups[at][:40]
+        raise DataError(f'{place} has the weight "{cell}". Give a number from 0 up, as 1 or 2.5.')
     return examples, weights
 
 

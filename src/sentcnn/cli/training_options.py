@@ -97,7 +97,8 @@ def _parameter(setting: Field[Any]) -> inspect.Parameter:
     """A setting as an option whose default, None, leaves the preset's value."""
     kind: Any = setting.type
     kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
-    flag, metavar, default = _flag(setting.name), _METAVARS.get(kind), setting.default
+    default: Any = setting.default
+    flag, metavar = _flag(setting.name), _METAVARS.get(kind)
     if kind is bool:
         flag, default = f"{flag}/--no-{flag[2:]}", "on" if default else "off"
     elif _is_tuple(setting):

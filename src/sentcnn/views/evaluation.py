@@ -1,6 +1,7 @@
 """Scores in a terminal: what `train`, `evaluate` and `crossval` print."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from rich.table import Column, Table
@@ -8,6 +9,7 @@ from rich.text import Text
 
 from sentcnn.analysis.coverage import Coverage, LabelThresholds, rows_needed
 from sentcnn.analysis.evaluate import Evaluation
+from sentcnn.analysis.mistakes import Confusion
 from sentcnn.views.terminal import console, printable
 
 if TYPE_CHECKING:
@@ -15,11 +17,15 @@ if TYPE_CHECKING:
 
 _LABELS_SHOWN = 100
 _MATRIX_LABELS = 12
-_CONFUSIONS_SHOWN = 15
+_CONFUSIONS_SHOWN = 10
 
 
 def percent(rate: float) -> str:
     return f"{rate:.1%}"
+
+
+def interval(result: Evaluation, score: str) -> str:
+    return " to ".join(map(percent, result.intervals[score]))
 
 
 def kept(coverage: Coverage) -> str:
@@ -34,8 +40,23 @@ def told_targets(result: Evaluation) -> list[float]:
     return sorted({coverage.target for coverage in found if coverage.status != "too few rows"})
 
 
+def targets_note(targets: Sequence[float]) -> str:
+    if not targets:
+        return "Each label has too few rows to tell what threshold it needs."
+    return (
+        f"At {targets[0]:.0%}: the share of the label's answers that can be kept at that "
+        'precision, unless there are "too few" to tell.'
+    )
+
+
 def label_name(label: Any) -> str:
     return "(no label)" if label is None else printable(label)
+
+
+def largest_confusions(result: Evaluation) -> list[Confusion]:
+    """The labels that are most often taken for another."""
+    pairs = (cell for cell in result.confusions if len({cell.label, cell.predicted, None}) == 3)
+    return list(islice(pairs, _CONFUSIONS_SHOWN))
 
 
 def caveats(result: Evaluation) -> list[str]:
@@ -92,7 +113,7 @@ def show_scores(results: Mapping[str, Evaluation | None]) -> None:
             name,
             f"{result.rows:,}",
             Text(percent(getattr(result, main[1])), "bold"),
-            " to ".join(map(percent, result.intervals[main[1]])),
+            interval(result, main[1]),
             percent(result.baseline),
             percent(result.macro_f1),
             f"{result.ece:.3f}",
@@ -146,14 +167,8 @@ def _table(*headings: str, left: int = 1, note: str | None = None) -> Table:
 
 def _per_label(result: Evaluation) -> Table:
     scores = [item for item in result.per_label.items() if item[1].support or item[1].predicted]
-    targets, notes = told_targets(result), []
-    if targets:
-        notes.append(
-            f"At {targets[0]:.0%}: the share of the label's answers that can be kept at that "
-            'precision, unless there are "too few" to tell.'
-        )
-    else:
-        notes.append("Each label has too few rows to tell what threshold it needs.")
+    targets = told_targets(result)
+    notes = [targets_note(targets)]
     if len(scores) > _LABELS_SHOWN:
         notes.append(f"These are the {_LABELS_SHOWN} weakest of {len(scores):,}; --json has all.")
         scores = sorted(scores, key=lambda item: item[1].f1)[:_LABELS_SHOWN]
@@ -168,13 +183,13 @@ def _per_label(result: Evaluation) -> Table:
 
 def _confusion(result: Evaluation) -> Table:
     """The whole matrix if it fits a screen, or else its largest cells off the diagonal."""
-    cells = {(cell.label, cell.predicted): cell.rows for cell in result.confusions}
     if len(result.labels) > _MATRIX_LABELS:
         table = _table("Most confused: label", "Predicted", "Rows", left=2)
-        for pair in [pair for pair in cells if pair[0] != pair[1]][:_CONFUSIONS_SHOWN]:
-            table.add_row(*map(label_name, pair), f"{cells[pair]:,}")
+        for cell in largest_confusions(result):
+            table.add_row(label_name(cell.label), label_name(cell.predicted), f"{cell.rows:,}")
         return table
 
+    cells = {(cell.label, cell.predicted): cell.rows for cell in result.confusions}
     truths, answers = ({pair[side] for pair in cells} for side in (0, 1))
     columns = result.labels[: result.known] + [None] * (None in answers)
     numbered = sum(len(label_name(label)) + 2 for label in columns) > 60

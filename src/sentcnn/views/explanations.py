@@ -19,10 +19,18 @@ _BRACKETS = {1.0: "[{}]", -1.0: "{{{}}}", 0.0: "{}"}  # where there is no colour
 
 
 def show_explanation(
-    text: str, explanation: Explanation, chances: dict[Any, float], versus: Any, note: str
+    text: str, explanation: Explanation, chances: dict[Any, float], versus: Any, answers: list[Any]
 ) -> None:
-    """The answer, the text with its phrases marked, and the sum that makes the score."""
+    """The label, the text with its phrases marked, and the sum that makes the score.
+
+    `answers` are the labels that the model gives the text.
+    """
     out = console()
+    if not answers and not explanation.phrases:
+        out.print(f'No label: "{_one_line(text[:200])}" has no token that the model knows.')
+        return
+    note = f"The answer is {', '.join(map(str, answers))}." if answers else "No label is given."
+    note = "" if explanation.label in answers else note
     plain = out.color_system is None or out.no_color
     named = [explanation.label] + [versus] * (versus is not None)
     heading = " versus ".join(f"{printable(label)} ({chances[label]:.1%})" for label in named)
