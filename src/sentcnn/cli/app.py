@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -38,12 +39,15 @@ def main() -> None:
         signal.signal(signal.SIGHUP, _stop)
     # Imports and rows make many objects and few cycles, so collecting as often as usual is waste.
     gc.set_threshold(100_000)
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # closed by whatever started this process
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if sys.argv[1:2] == ["predict"]:
         sys.meta_path.insert(0, _WithoutPandas())
     status = run(sys.argv[1:])
-    if status and sys.stdout:  # what could not be written must not be tried again at exit
+    if status:  # what could not be written must not be tried again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # which spares the interpreter a last search for garbage
     sys.exit(status)
