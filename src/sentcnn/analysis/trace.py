@@ -76,6 +76,7 @@ class Trace:
     vocabulary: dict[str, int]  # the entries that these texts use, in order of id
     vocabulary_size: int
     ids: Ints  # (texts, length), padded with 0
+    known: list[bool]  # whether a text has a known token; one with none scores the bias alone
     layers: list[Layer]
     terms: list[dict[str, Floats]]  # for each text, what each token and pair adds to the scores
     scores: Floats  # (texts, labels): `model.decision_function(texts)`
@@ -124,8 +125,8 @@ def trace(model: Model, texts: Iterable[str], pool_size: int | None = None) -> T
     known = [bool((text > 2 * tokenizer.markers).any()) for text in own]
     passes = [reference.forward(network, *text) for text in zip(own, known, strict=True)]
 
-    first = 1 if network.embedding is None else 0  # padding has no one-hot column
-    used = np.union1d(ids, [0])[first:].astype(np.int32)
+    first = 1 if network.embedding is None else 0  # id 0 has no column, but one must be left
+    used = np.union1d(ids, [0] if ids.any() else [0, first])[first:].astype(np.int32)
     layers = [_vectors(network, ids, used)]
     convolutions = list(_convolutions(network, ids, used, passes, known, layers[0].name))
     rectified = list(map(_relu, convolutions))
@@ -141,6 +142,7 @@ def trace(model: Model, texts: Iterable[str], pool_size: int | None = None) -> T
         {tokenizer.vocabulary[token]: token for token in used.tolist()},
         network.token_count - first,
         ids,
+        known,
         layers,
         [_terms(model, text) if seen else {} for text, seen in zip(own, known, strict=True)],
         layers[-2].values,
@@ -246,14 +248,15 @@ def _convolutions(
             taps, values = _whole(weights[:, :, None]), values[:, :, None]
         before, after = margins(width, network.padding)
         starts = np.arange(values.shape[1], dtype=np.int32) - before
+        zeros = max(before + after, width - ids.shape[1])
+        rows = f"{ids.shape[1]} + {zeros}" if zeros else f"{ids.shape[1]}"
         repeats = network.widths[: row + 1].count(width)
         yield Layer(
             f"conv-{width}" + (f".{repeats}" if repeats > 1 else ""),
             "convolution",
             (source,),
-            f"Multiply each window by each filter, sum, and add the filter's bias. Windows: length "
-            f"{max(ids.shape[1], width - before - after)} + {network.padding} padding "
-            f"{before + after} - width {width} + 1 = {len(starts)}.",
+            "Multiply each window by each filter, sum, and add the filter's bias. With "
+            f"{network.padding} padding there are {rows} - {width} + 1 = {len(starts)} windows.",
             _whole(values),
             {"filters": taps, "bias": _whole(network.filter_bias[row])},
             np.add.outer(starts, np.arange(width, dtype=np.int32)),
@@ -285,8 +288,8 @@ def _local_pool(source: Layer, size: int) -> Layer:
     return _after(
         source,
         "local-pool",
-        f"Keep each filter's largest value in each run of {size} of the {windows} windows. "
-        "No later layer reads this.",
+        f"Keep each filter's largest value in each run of {size} of the {windows} windows, "
+        "skipping any that are left out. No later layer reads this.",
         sliding_window_view(_seen(source), size, axis=1).max(axis=-1),
         positions=source.positions[: windows - size + 1, :1] + np.arange(width + size - 1),
         left_out=sliding_window_view(source.left_out, size, axis=1).all(axis=-1),

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import groupby
 from math import prod
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ MAX_PAGE_NUMBERS = 5_000_000  # weights and values; the default network has 200,
 
 _LABELS = 6  # the likeliest, where there are more
 _TERMS = 12
+_LETTERS = 24  # of a token
 _COLUMNS, _ROWS, _ONE_HOT_COLUMNS = 6, 12, 20  # of a layer, in the terminal
 _BEYOND = "·"  # a row of zeros that a filter's own padding puts beyond the batch's ends
 
@@ -59,6 +61,7 @@ def trace_page(trace: Trace) -> str:
         trace=trace,
         title=_title(trace),
         stages={stage: list(layers) for stage, layers in stages},
+        any_left_out=any(np.any(layer.left_out) for layer in convolutions),
         padded=_padded_tokens(trace),
         shapes=_shapes(trace),
         ledgers=[_ledgers(trace, text) for text in range(len(trace.texts))],
@@ -68,6 +71,13 @@ def trace_page(trace: Trace) -> str:
         packed=_packed,
         beyond=_BEYOND,
     )
+
+
+def script_hash() -> str:
+    """The `script-src` source that lets a page under a content security policy frame a trace."""
+    from sentcnn.views.pages import render
+
+    return f"'sha256-{b64encode(sha256(render('trace.js').encode()).digest()).decode()}'"
 
 
 def show_trace(trace: Trace) -> None:
@@ -110,7 +120,11 @@ def _shapes(trace: Trace) -> dict[str, list[int]]:
 
 
 def _padded_tokens(trace: Trace) -> list[list[str]]:
-    return [tokens + [PAD] * (trace.ids.shape[1] - len(tokens)) for tokens in trace.tokens]
+    return [
+        [token if len(token) <= _LETTERS else f"{token[: _LETTERS - 1]}…" for token in tokens]
+        + [PAD] * (trace.ids.shape[1] - len(tokens))
+        for tokens in trace.tokens
+    ]
 
 
 def _row_names(trace: Trace, layer: Layer) -> list[list[str]]:

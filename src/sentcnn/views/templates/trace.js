@@ -7,7 +7,9 @@ const floats = (packed) => new Float32Array(bytes(packed));
 const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(3);
 const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
 const upTo = (count) => [...Array(count).keys()];
-const ABOVE = [217, 72, 15], BELOW = [28, 113, 216];
+const colour = (name) =>
+  getComputedStyle(document.body).getPropertyValue(name).match(/\w\w/g).map((hex) => parseInt(hex, 16));
+const ABOVE = colour("--above"), BELOW = colour("--below");
 
 function make(tag, className, ...children) {
   const element = Object.assign(document.createElement(tag), { className });
@@ -18,7 +20,6 @@ function make(tag, className, ...children) {
 // One pixel for each value. The style sheet stretches it.
 function paint(values, rows, scale) {
   const canvas = Object.assign(make("canvas", ""), { width: values.length / rows, height: rows });
-  if (!values.length) return canvas;
   const image = new ImageData(canvas.width, rows);
   values.forEach((value, at) => {
     image.data.set(value < 0 ? BELOW : ABOVE, 4 * at);
@@ -36,6 +37,7 @@ class HeatMap {
     this.rows = this.names.length;
     this.columns = this.values.length / this.rows;
     this.row = this.column = 0;
+    this.remark = () => "";
     this.onPoint = () => this.showTip();
     this.onLeave = () => { this.clear(); tip.hidden = true; };
 
@@ -74,7 +76,6 @@ class HeatMap {
   }
 
   point(row, column) {
-    if (!this.columns) return;
     this.clear();
     this.row = Math.max(0, Math.min(row, this.rows - 1));
     this.column = Math.max(0, Math.min(column, this.columns - 1));
@@ -93,7 +94,7 @@ class HeatMap {
 
   showTip() {
     const value = signed(this.at(this.row, this.column));
-    tip.textContent = `${this.cells.dataset.column} ${this.column + 1}: ${value}`;
+    tip.textContent = `${this.cells.dataset.column} ${this.column + 1}: ${value}${this.remark()}`;
     tip.hidden = false;
     const box = this.cursor.getBoundingClientRect();
     tip.style.left = `${Math.min(box.left, document.documentElement.clientWidth - tip.offsetWidth)}px`;
@@ -158,6 +159,15 @@ function showWorkings(article) {
   opening.point(opening.winner(strongest), strongest);
 }
 
+// Name the window that each pooled value came from.
+function showSources(article) {
+  const [map] = mapsIn(article), inputs = mapsIn(document.getElementById(article.dataset.input));
+  map.remark = () => {
+    const input = inputs[map.row], window = input.names[input.winner(map.column)];
+    return window ? `, from “${window.textContent}”` : "";
+  };
+}
+
 const tip = document.getElementById("tip");
 const beyond = document.getElementById("convolution").dataset.beyond;
 const maps = new Map(all(".cells").map((cells) => [cells, new HeatMap(cells)]));
@@ -165,3 +175,10 @@ const mapsIn = (root) => all(".cells", root).map((cells) => maps.get(cells));
 const vectors = mapsIn(document.getElementById("vectors"));
 mapsIn(document.getElementById("relu")).forEach((map) => map.markWinners());
 all(".worked").forEach(showWorkings);
+all("#pool article").forEach(showSources);
+for (const link of all("nav a")) {
+  link.onclick = (event) => {  // inside another page's frame, the link itself would load that page
+    event.preventDefault();
+    document.querySelector(link.hash).scrollIntoView();
+  };
+}
