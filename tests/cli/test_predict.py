@@ -58,7 +58,10 @@ def test_each_row_comes_out_in_order_with_its_columns_untouched(cli, model):
     assert [row[:4] for row in written] == rows
     assert [row[4] for row in written] == ["predicted", "delivery", "", "", "billing"]
     expected = sentcnn.load(model).predict_proba([" my parcel "]).max()
-    assert (written[0][5], float(written[1][5])) == ("confidence", pytest.approx(expected))
+    assert (written[0][5], float(written[1][5])) == (
+        "confidence",
+        pytest.approx(expected, abs=1e-6),
+    )
 
 
 def test_rows_stay_in_order_across_blocks(cli, model, monkeypatch):

@@ -85,6 +85,10 @@ def test_columns_can_be_named_or_given_by_position_and_texts_are_joined(read):
     assert (examples.labels[:2], examples.groups[:2]) == (["web", "mail"], ["ham", "spam"])
 
 
+def test_the_column_of_groups_is_not_taken_for_the_label(read):
+    assert read(table(a="prose", team="two", via="three"), group="via").columns.label == ("team",)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

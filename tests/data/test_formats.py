@@ -264,6 +264,7 @@ def test_the_format_can_be_given(save):
         ("a.csv", "text,label\n", "has no rows"),
         ("a.txt", "one line\nand another\n", "one file for each label"),
         ("a.csv", b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a text file"),
+        ("a.csv", "text,label\nüber,a\nit’s,b\n".encode() + b"caf\xe9,a\n", "mixes UTF-8"),
         ("a.csv.gz", SAVED["packed.csv.gz"][:-20], "cut short"),
         ("a.parquet", SAVED["table.parquet"][:-20], "not a whole Parquet"),
         ("a.xlsx", SAVED["book.xlsx"][:-200], "not a readable workbook"),

@@ -24,7 +24,7 @@ def inspect(
     from sentcnn.views.summary import show_model, show_summary
 
     with reporting() as progress:
-        if len(paths) == 1 and is_model_file(paths[0]):
+        if len(paths) == 1 and (paths[0].suffix == ".sentcnn" or is_model_file(paths[0])):
             (print_json if as_json else show_model)(load(paths[0]).describe())
             return
         summary = summarise(read_examples(paths, reading, progress))

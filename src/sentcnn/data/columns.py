@@ -91,11 +91,12 @@ class Chooser:
         sample = [rows for rows in sample if len(rows)] or list(batches[:1])
         names = dict.fromkeys(name for rows in sample for name in rows.names())
         self.columns = {name: Column(name, sample) for name in names}
+        self.group = self.find([options.group], "its option")[0] if options.group else None
 
     def text(self) -> tuple[str, ...]:
         if self.options.text:
             return self.find(self.options.text, "--text")
-        taken = [self._match(name) for name in self.options.label]
+        taken = [*map(self._match, self.options.label), self.group]
         columns = [column for column in self.columns.values() if column.name not in taken]
         if len(columns) == 1:
             return (columns[0].name,)
@@ -128,7 +129,9 @@ class Chooser:
         recalled = self._recall(self.remembered.label)
         if recalled and not set(recalled) & set(text):
             return recalled
-        columns = [column for column in self.columns.values() if column.name not in text]
+        columns = [
+            column for column in self.columns.values() if column.name not in (*text, self.group)
+        ]
         sure, usual = (_named(columns, rank) for rank in LABEL_NAMES)
         named = sure or usual
         # In Prodigy's files the label is a question, which each row's answer accepts or rejects.

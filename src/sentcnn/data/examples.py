@@ -90,7 +90,7 @@ def _gather(
     chooser = Chooser(table.name, batches, options)
     text = chooser.text()
     columns = Columns(text, chooser.label(text))
-    group = chooser.find([options.group], "--group") if options.group else ()
+    group = [chooser.group] if chooser.group else []
     if columns.label:
         progress.note(
             f"{table.name}: the text is {quoted(text)} and the label {quoted(columns.label)}."

@@ -67,8 +67,8 @@ def write_predictions(
         for rows in chain([first], table.batches):
             _check_names(table, rows, answers)
             added = _columns(answers.decide(texts_of(table, rows, text)), labels)
-            if isinstance(writer, DelimitedWriter) and pa.types.is_list(added[0].type):
-                added[0] = pc.binary_join(added[0].cast(pa.list_(pa.string())), answers.separator)
+            if isinstance(writer, DelimitedWriter):
+                added = _as_cells(added, answers.separator)
             if isinstance(rows, JsonRows) and isinstance(writer, JsonLinesWriter):
                 writer.write(pa.record_batch(added, answers.names), rows.cells.column(0))
             else:
@@ -91,6 +91,18 @@ def _columns(decided: Decided, labels: pa.Array) -> list[pa.Array]:
         chosen = np.flatnonzero(decided.chosen) % len(labels)
         columns[0] = pa.ListArray.from_arrays(offsets, labels.take(chosen))
     return columns
+
+
+def _as_cells(columns: list[pa.Array], separator: str) -> list[pa.Array]:
+    """Labels joined, and confidences to six places. Integers print four times as fast as floats."""
+    cells = list(columns)
+    if pa.types.is_list(cells[0].type):
+        cells[0] = pc.binary_join(cells[0].cast(pa.list_(pa.string())), separator)
+    for at in range(1, len(cells), 2):
+        millionths = np.minimum(np.rint(cells[at].to_numpy() * 1e6), 999_999).astype(np.int32)
+        digits = pa.array(1_000_000 + millionths).cast(pa.string())
+        cells[at] = pc.binary_replace_slice(digits, 0, 1, "0.")
+    return cells
 
 
 def _check_names(table: Table, rows: Rows, answers: Answers) -> None:

@@ -156,12 +156,17 @@ def _detect(block: bytes, name: str, wide: bool) -> str:
         raise DataError(
             f"{name} is not a text file. Export it as CSV, or if it is text, give --encoding."
         )
+    faults = ["\ufffd" in line.decode(errors="replace") for line in evidence.splitlines()]
+    if not found.startswith("utf") and sum(faults) < len(faults) / 2:
+        raise DataError(  # either reading would garble some of it
+            f"{name} mixes UTF-8 with another encoding. --encoding utf-8 names the line to mend."
+        )
     return found
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
-        "".encode(encoding)
+        "a".encode(encoding)  # refuses codecs such as base64
         return codecs.getincrementaldecoder(encoding)()
     except LookupError as error:
         raise DataError(f'There is no encoding "{encoding}". Try utf-8 or cp1252.') from error

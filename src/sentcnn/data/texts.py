@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from sentcnn.data.columns import Chooser
 from sentcnn.data.formats import open_table
-from sentcnn.data.options import ReadOptions
+from sentcnn.data.options import Format, ReadOptions
 from sentcnn.data.source import too_long
 from sentcnn.data.table import Rows, Table
 from sentcnn.errors import DataError
@@ -48,7 +48,8 @@ def choose_text(
     """The text's columns. It says which, if there was a choice."""
     chooser = Chooser(table.name, batches, options)
     columns = chooser.text()
-    if len(chooser.columns) > 1 and not options.text:
+    fixed = table.format in (None, Format.FASTTEXT, Format.TREC) or len(chooser.columns) == 1
+    if not fixed and not options.text:
         progress.note(f"{table.name}: the text is {quoted(columns)}.")
     return columns
 

@@ -61,8 +61,9 @@ class DelimitedWriter(Writer):
 
     def _write(self, columns: Sequence[pa.Array]) -> None:
         cells = [self._cells(column) for column in columns]
-        cells[-1] = pc.binary_join_element_wise(cells[-1], "", "\n")
-        self.sink(bytes_of(pc.binary_join_element_wise(*cells, self.separator))[1].data)
+        offsets, data = bytes_of(pc.binary_join_element_wise(*cells, "", self.separator))
+        data[offsets[1:] - 1] = ord("\n")  # in place of each row's last separator
+        self.sink(data.data)
 
     def _cells(self, column: pa.Array) -> pa.Array:
         plain = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
