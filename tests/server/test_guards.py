@@ -98,7 +98,7 @@ def test_limits_are_enforced_before_the_request_ends(serve, plain_model):
         answer = unfinished(client, data)
         assert (answer[0], cause in answer[1]) == (status, True)
     assert client.post("/predict", json={"texts": ["a"] * 10_001}).status_code == 413
-    assert client.post("/trace", json={"texts": ["a"] * 9}).status_code == 413
+    assert client.post("/trace", json={"texts": ["a"] * 17}).status_code == 413
 
 
 def test_endless_headers_are_cut_off(serve, plain_model):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from importlib.metadata import version
-from importlib.resources import files
 from typing import Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -12,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from sentcnn.errors import SentcnnError
 from sentcnn.model import MinConfidence, Model
-from sentcnn.server import schemas
+from sentcnn.server import pages, schemas
 from sentcnn.server.access import Access
 from sentcnn.server.answers import Answerer
 from sentcnn.server.gate import BODY, Gate
@@ -30,18 +29,6 @@ _QUERIES: dict[str, type[Query]] = {
     "/predict": PredictQuery,
     "/explain": ExplainQuery,
     "/trace": TraceQuery,
-}
-_PLAYGROUND = {
-    "/": ("index.html", "text/html"),
-    "/playground.css": ("playground.css", "text/css"),
-    "/playground.js": ("playground.js", "text/javascript"),
-}
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
-    "style-src 'self' 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
 }
 _Responses = dict[int | str, dict[str, Any]]
 _REFUSALS: _Responses = {"4XX": {"model": schemas.Refusal, "description": "A refusal."}}
@@ -64,9 +51,8 @@ def create_app(
     )
     _add_answers(app, Answerer(model, min_confidence))
     _add_facts(app, model)
-    for path, (name, media_type) in _PLAYGROUND.items():
-        _add_file(app, path, name, media_type)
-    public = {*_PLAYGROUND, "/health", "/openapi.json"}
+    pages.add_playground(app)
+    public = {*pages.PLAYGROUND, "/health", "/openapi.json"}
     _complete_openapi(app.openapi(), public, access)
     app.add_middleware(
         Gate,
@@ -113,7 +99,7 @@ def _add_answers(app: FastAPI, answerer: Answerer) -> None:
     async def trace(request: Request) -> Response:
         """A page that follows the texts through each layer of the network."""
         content = await aside(answerer.trace, TraceQuery, request.scope[BODY])
-        return HTMLResponse(content, headers=_PAGE_HEADERS)
+        return HTMLResponse(content, headers=pages.headers())
 
 
 def _add_facts(app: FastAPI, model: Model) -> None:
@@ -127,14 +113,6 @@ def _add_facts(app: FastAPI, model: Model) -> None:
     async def health() -> schemas.Health:
         """Answers once the model is ready. It needs no key."""
         return schemas.Health(status="ok")
-
-
-def _add_file(app: FastAPI, path: str, name: str, media_type: str) -> None:
-    content = files("sentcnn.server").joinpath("playground", name).read_bytes()
-
-    @app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)
-    async def file() -> Response:
-        return Response(content, headers=_PAGE_HEADERS, media_type=media_type)
 
 
 def _complete_openapi(document: dict[str, Any], public: set[str], access: Access) -> None:

@@ -129,7 +129,7 @@ class ExplainQuery(Query):
 class TraceQuery(Query):
     """Texts to follow through the network."""
 
-    limit = Limit(size=4096, texts=8)
+    limit = Limit(size=2**14, texts=16)
 
 
 class Prediction(BaseModel):

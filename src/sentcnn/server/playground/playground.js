@@ -108,7 +108,7 @@ function showAnswer({ predicted, probabilities }, explanation) {
   );
   if (hadFocus) $("bars").querySelector("[aria-pressed=true]")?.focus();
   const rest = model.labels.length - ranked.length;
-  $("more").textContent = rest ? `${rest} less likely ${rest > 1 ? "are" : "is"} not shown.` : "";
+  $("more").textContent = rest ? `${rest} more not shown.` : "";
 }
 
 // Phrases overlap, so each is spread evenly over its characters and the shares are added up.
@@ -209,7 +209,7 @@ $("tracing").ontoggle = updateTrace;
 $("trace").onload = () => {
   const page = $("trace").contentDocument.documentElement;
   const fit = () => ($("trace").style.height = `${page.offsetHeight + 2}px`);
-  new ResizeObserver(fit).observe(page);
+  new ($("trace").contentWindow.ResizeObserver)(fit).observe(page); // ends with that page
 };
 $("unlock").onsubmit = (event) => {
   event.preventDefault();
