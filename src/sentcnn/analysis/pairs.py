@@ -19,7 +19,7 @@ _PROBABILITIES_A_CALL = 2**22
 
 @dataclass(frozen=True)
 class Pairs:
-    """Row `rows[i]` has the label in column `columns[i]`. They are in order of row."""
+    """Row `rows[i]` has the label in column `columns[i]`. They are sorted, and distinct."""
 
     rows: Longs
     columns: Longs
@@ -33,7 +33,9 @@ class Pairs:
 
     def among(self, others: Self) -> Bools:
         """Whether each of these pairs is one of the others."""
-        return np.isin(self.rows << 32 | self.columns, others.rows << 32 | others.columns, True)
+        keys = self.rows << 32 | self.columns
+        known = np.append(others.rows << 32 | others.columns, 2**62)
+        return np.asarray(known[np.searchsorted(known, keys)] == keys)
 
     def lists(self, rows: Longs, names: Sequence[Any]) -> list[list[Any]]:
         """The labels of some rows."""
@@ -64,7 +66,8 @@ def true_pairs(
             at = rows[np.argmax(columns == column)]
             raise InputError(f"labels[{at}] is missing ({name!r}). Label the row or drop it.")
     if multi_label:  # a label may be listed twice
-        rows, columns = np.divmod(np.unique(rows << 32 | columns), 1 << 32)
+        keys = np.sort(rows << 32 | columns)
+        rows, columns = np.divmod(keys[np.diff(keys, prepend=-1) > 0], 1 << 32)
     return Pairs(rows, columns, np.ones(len(rows), np.float32)), names
 
 
@@ -75,11 +78,14 @@ def model_answers(model: Model, texts: Sequence[str]) -> Pairs:
         best = decided.indices[:, 0].astype(np.int64)
         return Pairs(np.arange(len(texts)), best, decided.confidences[:, 0]).where(best >= 0)
     parts, step = [], _PROBABILITIES_A_CALL // len(model.labels)
-    for start in range(0, len(texts), step):
-        some = texts[start : start + step]
-        chosen = np.flatnonzero(np.asarray(model.decide(some).chosen))
-        rows, columns = np.divmod(chosen, len(model.labels))
-        parts.append((rows + start, columns, model.predict_proba(some)[rows, columns]))
+    no_evidence = model.predict_proba([""])
+    for start in range(0, max(len(texts), 1), step):
+        probabilities = model.predict_proba(texts[start : start + step])
+        # Only a text that scores as a blank one does can lack a known token: ask about those.
+        blank = np.flatnonzero((probabilities == no_evidence).all(axis=1))
+        probabilities[blank] *= model.decide([texts[start + row] for row in blank]).chosen
+        found = likely_answers(probabilities, model.thresholds)
+        parts.append((found.rows + start, found.columns, found.confidences))
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -88,5 +94,5 @@ def likely_answers(probabilities: Floats, thresholds: Floats | None) -> Pairs:
     if thresholds is None:
         rows, columns = np.arange(len(probabilities)), probabilities.argmax(axis=1)
     else:
-        rows, columns = np.nonzero(probabilities >= thresholds)
+        rows, columns = np.divmod(np.flatnonzero(probabilities >= thresholds), len(thresholds))
     return Pairs(rows, columns, probabilities[rows, columns])

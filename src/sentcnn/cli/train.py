@@ -52,14 +52,21 @@ def train(
     unlabelled: Annotated[
         list[Path] | None, _paths("--unlabelled", "FILE", "Texts for the teacher to label.")
     ] = None,
+    made_up: Annotated[
+        int | None, Option(min=0, metavar="N", help="Texts to make up for the teacher to label.")
+    ] = None,
     device: Annotated[
         str | None, Option(metavar="NAME", help="Where the teacher runs, as cpu or cuda.")
     ] = None,
     training: Training,
 ) -> None:
     """Train a model on labelled texts, and say how well it does on rows held out."""
-    if not data and not (teacher and unlabelled and not weight and not validation):
+    if not data and not (teacher and unlabelled):
         raise InputError("Name the examples to learn from, as in: sentcnn train train.csv -o MODEL")
+    if not data and (weight or validation or training.class_weight):
+        raise InputError(
+            "Weights and --validation need labelled examples. Name some, or drop them."
+        )
     from sentcnn.analysis.copies import count_copies
     from sentcnn.analysis.evaluate import evaluate, evaluate_probabilities
     from sentcnn.data import read_texts
@@ -81,14 +88,12 @@ def train(
                 options["validation"] = rows.texts, rows.labels_as(known)
         test_rows = _read_like(examples, test, reading, progress) if test else None
         extra = read_texts(unlabelled, reading, progress) if unlabelled else None
-        teaching = {"teacher": teacher, "unlabelled": extra, "device": device}
+        teaching = {"teacher": teacher, "unlabelled": extra, "made_up": made_up, "device": device}
         options |= {name: value for name, value in teaching.items() if value is not None}
 
         started = time.perf_counter()
-        given: Any = (examples.texts, examples.labels) if examples else (extra, None)
-        if not examples:
-            del options["unlabelled"]
-        trained = fit(*given, progress=progress, **options)
+        texts, labels = (examples.texts, examples.labels) if examples else (None, None)
+        trained = fit(texts, labels, progress=progress, **options)
         seconds = time.perf_counter() - started
         model = trained.model
         if examples:
@@ -103,7 +108,7 @@ def train(
             )
         if test_rows:
             tested = evaluate(model, test_rows.texts, labels_for(model, test_rows))
-            copies = count_copies(test_rows.texts, given[0])
+            copies = count_copies(test_rows.texts, texts or extra or ())
             progress.note(
                 f"{copies:,} of the {tested.rows:,} test texts {'is' if copies == 1 else 'are'} "
                 "also among the training texts."
@@ -124,7 +129,8 @@ def train(
         )
     else:
         print(f"Trained on {count:,} rows with {len(model.labels):,} labels in {seconds:.1f} s.")
-        show_scores({"Validation" if validation else "Held out": held_out, "Test": tested})
+        name = "Validation" if validation else "Held out" if data else "Held out, teacher's labels"
+        show_scores({name: held_out, "Test": tested})
 
 
 def _read_weighted(
@@ -133,10 +139,7 @@ def _read_weighted(
     """The examples, and the weights in a column, which the reader keeps as it would groups."""
     from sentcnn.data import read_examples
 
-    try:
-        examples = read_examples(paths, replace(reading, group=column), progress)
-    except DataError as error:
-        raise DataError(str(error).replace("with --group.", "with --weight.")) from None
+    examples = read_examples(paths, replace(reading, group=column), progress)
     if examples.groups is None:
         return examples, None
     weights = list(map(as_weight, examples.groups))

@@ -100,7 +100,7 @@ def _clustered(result: Evaluation, labels: list[Any]) -> list[Any]:
 
 def _mistakes(result: Evaluation, model: Model, examples: Examples) -> list[_Mistake]:
     """The most confident mistakes, with the phrases that put the wrong label ahead."""
-    mistakes, found, seen = result.mistakes, [], set()
+    mistakes, found, seen = result.mistakes, list[_Mistake](), set()
     for row, column, confidence in zip(
         mistakes.rows, mistakes.columns, mistakes.confidences, strict=True
     ):
