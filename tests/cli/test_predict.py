@@ -1,11 +1,9 @@
 import csv
 import io
 import json
-import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -241,10 +239,12 @@ def test_a_pipe_is_answered_line_by_line_and_may_close_early(model, header, row)
 def test_a_stopped_run_leaves_no_file_and_no_traceback(model, tmp_path, stop):
     listen = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with start(model, "-o", tmp_path / "out.csv", preexec_fn=listen) as process:
-        while not any(tmp_path.iterdir()) and process.poll() is None:
-            time.sleep(0.01)
-        os.kill(process.pid, stop)
-        assert (process.wait(), process.stderr.read()) == (128 + stop, b"")
+        process.stdin.write(b"id,text\n1,my parcel\n")
+        process.stdin.flush()
+        assert b"the text is" in process.stderr.readline()
+        assert any(tmp_path.iterdir())
+        process.send_signal(stop)
+        assert (process.wait(timeout=60), process.stderr.read()) == (128 + stop, b"")
     assert not any(tmp_path.iterdir())
 
 

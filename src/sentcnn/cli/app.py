@@ -25,7 +25,7 @@ COMMANDS = (
     "crossval",
     "inspect",
     "explain",
-    # explain, find and trace
+    "find",
     "trace",
     "serve",
     "export",
