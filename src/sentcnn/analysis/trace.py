@@ -340,7 +340,7 @@ def _scores(
     scores = model.decision_function(texts)
     operation = (
         "Do all of the above as the model does, from a table of 8-bit entries. Rounding moves "
-        f"these scores by at most {np.abs(scores - floats).max():.2g} from the output layer's."
+        f"these scores by up to {np.abs(scores - floats).max():.2g} from the output layer's."
     )
     yield Layer("folded", "scores", ("ids",), operation, _whole(scores))
     name, operation = "softmax", "Exponentiate the scores, and scale them to add up to 1."
