@@ -56,6 +56,16 @@ def test_stray_quotes_merge_no_rows(pairs, separator, label_first, before, texts
     assert pairs(content) == rows
 
 
+def test_stray_quotes_merge_no_rows_across_a_blank_line(pairs):
+    rows = [*GOOD, ('"opens', "ham"), ('closes"', "spam")]
+    assert pairs(lines(rows[:-1]) + "\n" + lines(rows[-1:])) == rows
+
+
+def test_a_letter_with_commas_and_line_breaks_stays_one_text(pairs):
+    letter = "Hello, Sam\n\nIt came.\nThanks"
+    assert pairs(lines([*GOOD, (f'"{letter}"', "ham")])) == [*GOOD, (letter, "ham")]
+
+
 def test_quotes_that_were_not_doubled_are_kept(pairs):
     content = '"text","label"\n"He said "no" to it","a"\n"plain","b"\n'
     assert pairs(content) == [('He said "no" to it', "a"), ("plain", "b")]

@@ -86,6 +86,8 @@ SAVED = {
     "excel_hint.csv": "sep=;\n" + delimited(delimiter=";"),
     "blank_rows.csv": "\n" + delimited().replace("other\n", "other\n\n  \n,\n") + ",\n\n",
     "trailing_separator.csv": delimited(lineterminator=",\n"),
+    "rows_end_in_separator.csv": "id,text,label\n"
+    + delimited([(i, *r, "") for i, r in enumerate(ROWS)]),
     "marked.csv": delimited().encode("utf-8-sig"),
     "utf16.txt": delimited(delimiter="\t").encode("utf-16"),
     "utf16_unmarked.csv": delimited().encode("utf-16-be"),

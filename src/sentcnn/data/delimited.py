@@ -115,13 +115,13 @@ class _Reader:
         return Rows(cells[0].select(range(self.named)), line + first_lines, (), cells[0]), end
 
     def _may_be_merged(self, data: Bytes, line_ends: Numbers, last_lines: Numbers) -> bool:
-        """Whether a row of several lines has a row's worth of separators on each."""
+        """Whether a row of several lines has a row's worth of separators on its first and last."""
         if len(last_lines) == len(line_ends) or self.width == 1:
             return False
         separators = np.flatnonzero(data == ord(self.dialect.separator))
         whole = np.diff(np.searchsorted(separators, line_ends), prepend=0) == self.width - 1
-        lines = np.diff(last_lines, prepend=-1)
-        return bool(((lines > 1) & (np.diff(whole.cumsum()[last_lines], prepend=0) == lines)).any())
+        first_lines = np.append(0, last_lines[:-1] + 1)
+        return bool(((first_lines < last_lines) & whole[first_lines] & whole[last_lines]).any())
 
     def _irregular(self, block: bytes, line: int, final: bool) -> tuple[Rows, int]:
         raw = block.splitlines(keepends=True)

@@ -75,7 +75,7 @@ def parse(lines: Sequence[str], dialect: Dialect, final: bool = True) -> Parsed:
 def _unmerged(parsed: Parsed, lines: Sequence[str], dialect: Dialect) -> Parsed:
     """Part the rows that two stray quotes made one.
 
-    That is valid CSV, but each of its lines has a row's cells, with a label that other rows have.
+    That is valid CSV, but its lines have a row's cells, with labels that other rows have.
     """
     values = [set(filter(None, column)) for column in zip_longest(*parsed.rows)]
     rows: list[list[str]] = []
@@ -86,11 +86,10 @@ def _unmerged(parsed: Parsed, lines: Sequence[str], dialect: Dialect) -> Parsed:
         zip(parsed.rows, pairwise(parsed.starts), strict=True)
     ):
         parts = [_split(line, dialect) for line in lines[start:end]] if end - start > 1 else []
-        whole = len(row) > 1 and {len(part) for part in parts} == {len(row)}
-        if whole and any(
-            set(cells) <= values[i] for i, cells in enumerate(zip(*parts, strict=True))
-        ):
-            strays += range(len(rows), len(rows) + len(parts))
+        whole = [part for part in parts if len(part) == len(row) > 1]
+        ends_whole = bool(whole) and len(parts[0]) == len(parts[-1]) == len(row)
+        if ends_whole and any({part[i] for part in whole} <= values[i] for i in range(len(row))):
+            strays += [len(rows), len(rows) + len(parts) - 1]
             rows += parts
             starts += range(start, end)
         else:

@@ -157,7 +157,9 @@ def _recurs(rows: Sequence[Row], at: int, column: int) -> bool:
 
 
 def _numbered(rows: Sequence[Row]) -> bool:
-    return all(row[0].isdecimal() for row in rows) and len({row[0] for row in rows}) == len(rows)
+    """Whether rows start with a number of their own, and do not merely end with a separator."""
+    distinct = len({row[0] for row in rows if row[0].isdecimal()})
+    return distinct == len(rows) and sum(bool(row[-1].strip()) for row in rows) > len(rows) / 2
 
 
 def _filled(row: Row) -> int:
