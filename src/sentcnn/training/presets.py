@@ -25,9 +25,8 @@ _PLAIN: dict[str, Any] = {
 
 def _published(optimiser: OptimiserName, rate: float, **settings: Any) -> Recipe:
     """One optimiser, at one rate, trains every weight."""
-    rules = {"optimiser": optimiser, "embedding_optimiser": optimiser}
-    rates = {"learning_rate": rate, "embedding_rate": rate}
-    return Recipe(**_PLAIN | rules | rates | settings)
+    settings |= {"optimiser": optimiser, "embedding_optimiser": optimiser}
+    return Recipe(**_PLAIN, **settings, learning_rate=rate, embedding_rate=rate)
 
 
 _WILDML = _published(
