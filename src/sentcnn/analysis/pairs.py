@@ -83,7 +83,8 @@ def model_answers(model: Model, texts: Sequence[str]) -> Pairs:
         probabilities = model.predict_proba(texts[start : start + step])
         # Only a text that scores as a blank one does can lack a known token: ask about those.
         blank = np.flatnonzero((probabilities == no_evidence).all(axis=1))
-        probabilities[blank] *= model.decide([texts[start + row] for row in blank]).chosen
+        decided = model.decide([texts[row] for row in (start + blank).tolist()])
+        probabilities[blank] *= np.asarray(decided.chosen)
         found = likely_answers(probabilities, model.thresholds)
         parts.append((found.rows + start, found.columns, found.confidences))
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))

@@ -63,10 +63,8 @@ def train(
     """Train a model on labelled texts, and say how well it does on rows held out."""
     if not data and not (teacher and unlabelled):
         raise InputError("Name the examples to learn from, as in: sentcnn train train.csv -o MODEL")
-    if not data and (weight or validation or training.class_weight):
-        raise InputError(
-            "Weights and --validation need labelled examples. Name some, or drop them."
-        )
+    if not data and (weight or training.class_weight):
+        raise InputError("Weights need labelled examples. Name some, or drop the weights.")
     from sentcnn.analysis.copies import count_copies
     from sentcnn.analysis.evaluate import evaluate, evaluate_probabilities
     from sentcnn.data import read_texts
@@ -77,15 +75,15 @@ def train(
     check_destination(output)
     check_output(output, *(data or ()), *(test or ()), *(validation or ()), *(unlabelled or ()))
     with reporting() as progress:
-        if not data:
-            examples, options = None, training.for_labels([])
-        else:
+        examples, weights, known = None, None, []
+        if data:
             examples, weights = _read_weighted(data, reading, weight, progress)
             known, reading = sorted(examples.label_counts), reading.like(examples.columns)
-            options = training.for_labels(known) | {"sample_weight": weights}
-            if validation:
-                rows = _read_like(examples, validation, reading, progress)
-                options["validation"] = rows.texts, rows.labels_as(known)
+        options = training.for_labels(known)
+        options["sample_weight"] = weights
+        if validation:
+            rows = _read_like(examples, validation, reading, progress)
+            options["validation"] = rows.texts, rows.labels_as(known)
         test_rows = _read_like(examples, test, reading, progress) if test else None
         extra = read_texts(unlabelled, reading, progress) if unlabelled else None
         teaching = {"teacher": teacher, "unlabelled": extra, "made_up": made_up, "device": device}

@@ -170,8 +170,11 @@ def _per_label(result: Evaluation) -> Table:
     targets = told_targets(result)
     notes = [targets_note(targets)]
     if len(scores) > _LABELS_SHOWN:
-        notes.append(f"These are the {_LABELS_SHOWN} weakest of {len(scores):,}; --json has all.")
-        scores = sorted(scores, key=lambda item: item[1].f1)[:_LABELS_SHOWN]
+        notes.append(
+            f"These {_LABELS_SHOWN} of {len(scores):,} have the most mistakes; --json has all."
+        )
+        scores.sort(key=lambda item: (item[1].f1 - 1) * (item[1].support + item[1].predicted))
+        del scores[_LABELS_SHOWN:]
     headings = (f"At {target:.0%}" for target in targets)
     table = _table("Label", "Rows", "Precision", "Recall", "F1", *headings, note=" ".join(notes))
     for label, score in scores:
@@ -218,7 +221,7 @@ def _coverage(result: Evaluation) -> Table:
         elif found.status == "too few rows":
             cells = ["too few rows to tell"]
             if len(result.offered) < (needed := rows_needed(found.target)):
-                cells[0] += f" (needs {needed:,} or more)"
+                cells = [f"too few rows (needs {needed:,})"]
         else:
             cells = ["none"]
         table.add_row(f"{found.target:.0%} of the time", *cells)
