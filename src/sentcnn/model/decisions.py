@@ -49,7 +49,7 @@ def least_confidences(min_confidence: MinConfidence, labels: Sequence[Any]) -> n
             "Give one number, or one for each label."
         )
     for value in values:
-        if not isinstance(value, Real) or not value >= 0:  # type: ignore[operator]
+        if not isinstance(value, Real) or not 0 <= float(value) <= 1:
             raise InputError(f"min_confidence holds {value!r}. Give a number from 0 to 1.")
     return np.broadcast_to(np.array(values, np.float64), len(labels))
 

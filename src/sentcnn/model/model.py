@@ -65,7 +65,7 @@ class Model:
     def decide(
         self, texts: Iterable[str], min_confidence: MinConfidence = 0.0, top: int = 1
     ) -> Decisions:
-        """`predict`'s answers as arrays, with the `top` labels of each text and their confidence."""
+        """`predict`'s answers as arrays, with each text's `top` labels and their confidence."""
         least = None
         if type(min_confidence) is not float or min_confidence:
             least = least_confidences(min_confidence, self.label_names)

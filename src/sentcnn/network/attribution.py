@@ -95,14 +95,14 @@ def _share_out(
 ) -> float:
     """Credit each part of a label's score to its phrase. Return the part that is bias."""
     first, last = markers, count - 1 - markers
-    bias = sign * np.float64(folded.output_bias[label])
+    bias = sign * float(folded.output_bias[label])
     block, lane, filters = label // BLOCK, label % BLOCK, folded.floors.shape[1]
     unit = sign * np.float64(folded.output_units[block, lane])
     for row, window in enumerate(folded.windows):
         for column in range(row * filters, (row + 1) * filters):
             if work.peaks[0, column]:
                 weight = folded.output[block, column >> 1, lane, column & 1]
-                start, term = np.int64(notes.winners[column]), work.peaks[0, column] * weight * unit
+                start, term = notes.winners[column], work.peaks[0, column] * weight * unit
                 bias += _credit(notes, max(start, first), min(start + window[0] - 1, last), term)
     terms = folded.terms
     if terms.unit and count:
@@ -113,7 +113,7 @@ def _share_out(
             both = terms.weights[np.int64(work.term_rows[at]) * terms.labels + label]
             bias += _credit(notes, max(at, first), min(at, last), single * unit)
             bias += _credit(notes, max(at - 1, first), min(at, last), (both - single) * unit)
-    return float(bias)
+    return bias
 
 
 @inline
@@ -173,7 +173,9 @@ def attribute(
     markers = int(rules.markers)
     for row in range(len(places)):
         address, size = places[row, 0], places[row, 1]
-        count, known = scan(rules, address, size, work.scratch, ids, notes.origins, notes.spans)
+        count, known = scan(
+            rules, address, size, work.scratch, ids, folded.table, notes.origins, notes.spans
+        )
         count *= known
         find_features(folded, count, work, 0, notes.winners)
         find_scores(folded, work)

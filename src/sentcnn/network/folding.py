@@ -118,11 +118,12 @@ def fold(network: Network, threads: int = 1) -> Folded:
 
     # The output layer takes peaks in steps. Scale each label's weights as finely as 16 bits allow,
     # unless every filter at its highest possible peak would then overflow the 32-bit sum.
+    # Rounding at most doubles a weight, so half of that range is the bound.
     output = padded(network.output.reshape(widths, filters, -1), (*shape, round_up(labels, BLOCK)))
     output = (output * steps[..., None].astype(np.float64)).reshape(steps.size, -1)
     highest = np.maximum(_ENTRY_LIMIT * np.array(network.widths)[:, None] - floors, 0).ravel()
     sizes = np.abs(output)
-    units = np.maximum(sizes.max(0) / (2**15 - 1), (highest[:, None] * sizes).sum(0) / 2**29)
+    units = np.maximum(sizes.max(0) / (2**15 - 1), (highest[:, None] * sizes).sum(0) / 10**9)
     units = np.maximum(units, 1e-30)
     packed = np.rint(output / units).astype(np.int16).reshape(-1, 2, len(units) // BLOCK, BLOCK)
     packed = packed.transpose(2, 0, 3, 1)

@@ -120,13 +120,19 @@ def convolve_one_hot(
             _pool(first, entries[0].size, batch, window, bias, column * BLOCK, peaks, winners)
 
 
+@inline
+def _is_active(d_peaks: Floats, winners: Ints, text: int, column: int) -> Any:
+    """Whether there is a gradient to send, and a window to send it to, even if it is NaN."""
+    return (d_peaks[text, column] != 0) & (winners[text, column] != NO_WINNER)
+
+
 @kernel
 def filter_gradient(
     batch: Batch,
     rows: Shorts,
     row_units: Floats,
     windows: Ints,
-    d_peaks: Floats,  # zero where a filter has no winner
+    d_peaks: Floats,
     winners: Ints,
     first_block: int,
     last_block: int,
@@ -142,7 +148,7 @@ def filter_gradient(
                 count = 0
                 for text in range(len(d_peaks)):  # dropout makes this a coin toss: do not branch
                     active[count] = text
-                    count += d_peaks[text, column] != 0
+                    count += _is_active(d_peaks, winners, text, column)
                 for tap in range(window[0]):
                     for at in range(0, rows.shape[1], SPAN):
                         total = zero
@@ -155,11 +161,13 @@ def filter_gradient(
 
 
 @inline
-def _list_active(d_peaks: Floats, text: int, first: int, filters: int, active: Ints) -> int:
+def _list_active(
+    d_peaks: Floats, winners: Ints, text: int, first: int, filters: int, active: Ints
+) -> int:
     count = 0
     for column in range(first, first + filters):
         active[count] = column
-        count += d_peaks[text, column] != 0
+        count += _is_active(d_peaks, winners, text, column)
     return count
 
 
@@ -183,7 +191,8 @@ def embedding_gradient(
     count = len(filters) * BLOCK
     for row, window in enumerate(windows):
         for text in range(len(d_peaks)):
-            for column in active[: _list_active(d_peaks, text, row * count, count, active)]:
+            found = _list_active(d_peaks, winners, text, row * count, count, active)
+            for column in active[:found]:
                 block, lane = (column - row * count) // BLOCK, column % BLOCK
                 weight = simd.splat_like(d_peaks[text, column], zero)
                 ids = simd.pointer(batch.ids, batch.bounds[text, 0] + winners[text, column])
@@ -207,7 +216,8 @@ def one_hot_gradient(
     count = d_entries.shape[1] * BLOCK
     for row, window in enumerate(windows):
         for text in range(len(d_peaks)):
-            for column in active[: _list_active(d_peaks, text, row * count, count, active)]:
+            found = _list_active(d_peaks, winners, text, row * count, count, active)
+            for column in active[:found]:
                 block, lane = (column - row * count) // BLOCK, column % BLOCK
                 ids = simd.pointer(batch.ids, batch.bounds[text, 0] + winners[text, column])
                 for tap in range(window[0]):

@@ -11,7 +11,7 @@ from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.folding import GROUP, Folded
 from sentcnn.network.pooling import NO_WINNER, max_over_time
 from sentcnn.network.product import BLOCK, TILE, multiply
-from sentcnn.network.terms import TermTable, pair_row
+from sentcnn.network.terms import TermTable, pair_row, prefetch_terms
 from sentcnn.text.scanner import Rules, Scratch, most_tokens, scan, scratch_for
 
 SCORES, SOFTMAX, SIGMOID = range(3)  # what `classify` writes
@@ -50,15 +50,16 @@ def workspace_for(folded: Folded, capacity: int) -> Workspace:
 
 @inline
 def _add_terms(terms: TermTable, ids: Any, count: int, work: Workspace, place: int) -> None:
+    rows, token_rows = simd.pointer(work.term_rows, 0), simd.pointer(terms.token_rows, 0)
     for at in range(count):
-        pair, single = pair_row(terms, ids[at - 1], ids[at]), terms.token_rows[ids[at]]
-        work.term_rows[at] = pair + (pair == 0) * single
+        pair, single = pair_row(terms, ids[at - 1], ids[at]), token_rows[ids[at]]
+        rows[at] = pair + (pair == 0) * single
     zero = simd.splat(0, np.float32, _LANES)
     scale = simd.splat_like(terms.unit / np.sqrt(max(count, 1)), zero)
     for label in range(0, terms.labels, _LANES):
         total = zero  # lanes past the last label read the next row, and are never used
         for at in range(count):
-            first = np.int64(work.term_rows[at]) * terms.labels + label
+            first = np.int64(rows[at]) * terms.labels + label
             total = total + simd.load_like(terms.weights, first, zero)
         simd.store(work.terms, (place, label), total * scale)
 
@@ -74,8 +75,8 @@ def find_features(
     ids = simd.pointer(work.ids, MAX_WIDTH)
     for at in range(0, MAX_WIDTH, _LANES):
         simd.store(ids, count + at, simd.splat(0, np.int32, _LANES))
-    if folded.terms.unit:
-        _add_terms(folded.terms, ids, count, work, place)
+    for at in range(count):
+        prefetch_terms(folded.terms, ids[at - 1], ids[at])
     _, taps, filters = folded.table.shape
     nowhere = simd.splat(NO_WINNER, np.int32, GROUP)
     for row, window in enumerate(folded.windows):
@@ -90,6 +91,7 @@ def find_features(
             simd.store(work.peaks, (place, row * filters + first), peaks)
             if winners is not None:
                 simd.store(winners, row * filters + first, starts)
+    _add_terms(folded.terms, ids, count, work, place)
 
 
 @inline
@@ -175,7 +177,7 @@ def classify(
         unknown = 0
         for place in range(texts):
             address, size = places[first + place, 0], places[first + place, 1]
-            count, known = scan(rules, address, size, work.scratch, ids, None, None)
+            count, known = scan(rules, address, size, work.scratch, ids, folded.table, None, None)
             find_features(folded, count * known, work, place, None)
             unknown |= (not known) << place
         find_scores(folded, work)

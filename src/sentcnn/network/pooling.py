@@ -1,4 +1,4 @@
-"""The core of the network, shared by training, prediction and explanation: add rows, keep the max."""
+"""The core that training, prediction and explanation share: add rows, and keep the maximum."""
 
 from typing import Any
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentcnn.limits import MAX_TERMS, MAX_VOCABULARY
+from sentcnn.native import simd
 from sentcnn.native.arrays import Ints, Shorts, padded
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.product import BLOCK
@@ -33,15 +34,25 @@ class TermTable(NamedTuple):
 
 
 @inline
+def _home(slots: NDArray[np.uint64], previous: int, token: int) -> tuple[Any, Any]:
+    key = np.uint64(np.int64(previous) * MAX_VOCABULARY + token)
+    return key * _MIX >> np.uint64(40) & np.uint64(len(slots) - 1), key
+
+
+@inline
 def _find_slot(slots: NDArray[np.uint64], previous: int, token: int) -> tuple[Any, Any]:
     """The slot that holds a pair, or the empty one where it would go; and the pair's key."""
-    key = np.uint64(np.int64(previous) * MAX_VOCABULARY + token)
-    mask = np.uint64(len(slots) - 1)
-    slot = key * _MIX >> np.uint64(40) & mask
+    slot, key = _home(slots, previous, token)
     # One test for "the same pair, or empty": which of the two it is cannot be predicted.
     while min(slots[slot] >> _ROW_BITS ^ key, slots[slot]):
-        slot = slot + np.uint64(1) & mask
+        slot = slot + np.uint64(1) & np.uint64(len(slots) - 1)
     return slot, key
+
+
+@inline
+def prefetch_terms(table: TermTable, previous: int, token: int) -> None:
+    simd.prefetch(table.slots, _home(table.slots, previous, token)[0])
+    simd.prefetch(table.token_rows, token)
 
 
 @inline

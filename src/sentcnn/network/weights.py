@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from sentcnn.native.arrays import Floats, Ints, SignedBytes, round_to_bytes
+from sentcnn.native.arrays import Floats, Ints, Longs, SignedBytes, round_to_bytes
 
 Padding = Literal["valid", "same", "wide"]
 
@@ -38,7 +38,7 @@ class Embedding:
     def rounded(cls, vectors: Floats) -> Self:
         return cls(*round_to_bytes(vectors))
 
-    def __getitem__(self, ids: Ints | slice) -> Floats:
+    def __getitem__(self, ids: Ints | Longs | slice) -> Floats:
         return self.codes[ids] * self.scales[ids][..., None]
 
 

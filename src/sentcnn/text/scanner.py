@@ -1,15 +1,17 @@
 """The tokenizer's kernels: fold and split UTF-8, then look words up in a hash table."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sentcnn.limits import MAX_VOCABULARY
 from sentcnn.native import simd
-from sentcnn.native.arrays import Bytes, Ints, Longs
+from sentcnn.native.arrays import CACHE_LINE, Bytes, Ints, Longs, SignedBytes
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.text.characters import CODE_POINTS, INVISIBLE, JOINS, MAX_GROWTH, SPACE, UNSPACED
+
+_int = cast(type[int], np.int64)  # Numba's `int` keeps a narrow or unsigned type as it is
 
 UNKNOWN, START, END = 0, 1, 2  # token ids; the last two only where the tokenizer adds markers
 
@@ -41,6 +43,7 @@ class Rules(NamedTuple):
 class Scratch(NamedTuple):
     folded: Bytes  # a text's words, folded, with nothing between them
     starts: Ints  # where each word starts in `folded`
+    hashes: NDArray[np.uint64]  # of each word
 
 
 def most_tokens(size: int, texts: int = 1) -> int:
@@ -49,7 +52,8 @@ def most_tokens(size: int, texts: int = 1) -> int:
 
 
 def scratch_for(size: int) -> Scratch:
-    return Scratch(np.empty(most_tokens(size), np.uint8), np.empty(most_tokens(size), np.int32))
+    most = most_tokens(size)
+    return Scratch(np.empty(most, np.uint8), np.empty(most, np.int32), np.empty(most, np.uint64))
 
 
 @inline
@@ -60,10 +64,10 @@ def _width(lead: int) -> int:
 
 @inline
 def _decode(text: Any, at: int, width: int) -> int:
-    point = np.int64(text[at]) & (0x7F >> (width - (width == 1)))
+    point = _int(text[at]) & (0x7F >> (width - (width == 1)))
     for following in range(at + 1, at + width):
         point = point << 6 | text[following] & 0x3F
-    return min(int(point), CODE_POINTS - 1)
+    return min(point, CODE_POINTS - 1)
 
 
 @inline
@@ -99,9 +103,9 @@ def fold_and_split(
     """Write a text's words into `scratch`, and count them."""
     text = simd.as_pointer(address, np.uint8)
     folded, starts = simd.pointer(scratch.folded, 0), simd.pointer(scratch.starts, 0)
-    at = end = words = joins = character = np.int64(0)
+    at = end = words = joins = character = _int(0)
     while at < size:
-        shortcut = np.int64(rules.shortcuts[text[at]])
+        shortcut = _int(rules.shortcuts[text[at]])
         if shortcut >= 0:
             # Folded byte | is kept << 8 | joins << 9. Word ends are too irregular for the
             # processor to predict, so always write, and advance by arithmetic.
@@ -122,24 +126,24 @@ def fold_and_split(
                 point = rules.folds[part] if fold else source
                 kind = rules.kinds[point]
                 if kind == SPACE:
-                    joins = np.int64(0)
+                    joins = _int(0)
                 elif kind != INVISIBLE:
                     if not kind & joins:
                         starts[words] = end
                         words += 1
-                    joins = np.int64(kind & JOINS)
+                    joins = _int(kind & JOINS)
                     grown = _append(rules, folded, starts[words - 1], end, point)
                     if origins is not None:
                         for byte in range(end, grown):
                             origins[byte, 0], origins[byte, 1] = character, character + 1
-                    end = np.int64(grown)
+                    end = _int(grown)
                 elif origins is not None:  # noqa: SIM102 (Numba prunes only a bare test for None)
                     if end and origins[end - 1, 1] == character:
                         origins[end - 1, 1] += 1
             at += width
         character += 1
     starts[words] = end
-    return int(words)
+    return words
 
 
 @inline
@@ -158,12 +162,16 @@ def _hash(key: Any, start: int, end: int, inside_word: bool) -> Any:
 
 
 @inline
+def _home(slots: NDArray[np.uint64], hashed: Any) -> Any:
+    return hashed >> np.uint64(40) & np.uint64(len(slots) - 1)
+
+
+@inline
 def _probe(slots: NDArray[np.uint64], hashed: Any) -> Any:
     """The slot that holds a hash, or the empty one where it would go."""
-    mask = np.uint64(len(slots) - 1)
-    slot = hashed >> np.uint64(40) & mask
-    while (slots[slot] ^ hashed) > _ID and slots[slot]:
-        slot = slot + np.uint64(1) & mask
+    slot = _home(slots, hashed)
+    while min(slots[slot] ^ hashed, slots[slot]) > _ID:
+        slot = slot + np.uint64(1) & np.uint64(len(slots) - 1)
     return slot
 
 
@@ -200,15 +208,15 @@ def _longest_piece(
 ) -> tuple[int, int]:
     """The id and the end of the longest known piece at `start`, or of one unknown character."""
     stop = start + _width(folded[start])
-    best, best_stop = np.int64(UNKNOWN), stop
+    best, best_stop = _int(UNKNOWN), stop
     while stop <= end:
         entry = _find(rules, folded, start, stop, inside_word)
         if not entry:
             break
         if entry & _ID:
-            best, best_stop = np.int64(entry & _ID), stop
+            best, best_stop = _int(entry & _ID), stop
         stop += _width(folded[stop])
-    return int(best), best_stop
+    return best, best_stop
 
 
 @inline
@@ -218,23 +226,33 @@ def scan(
     size: int,
     scratch: Scratch,
     ids: Any,  # a pointer, out
+    table: SignedBytes | None,  # (tokens, ...): each token's row starts on its way to the cache
     origins: Ints | None,
     spans: Ints | None,  # (tokens, 2), out: each token's word, in characters; empty for a marker
 ) -> tuple[int, bool]:
     """Write one text's token ids. Return their count, and whether any token is known."""
     words = fold_and_split(rules, address, size, scratch, origins)
     folded, starts = simd.pointer(scratch.folded, 0), simd.pointer(scratch.starts, 0)
+    hashes = simd.pointer(scratch.hashes, 0)
+    for word in range(words):  # so that the cache misses of all the words overlap
+        hashes[word] = _hash(folded, _int(starts[word]), _int(starts[word + 1]), False)
+        simd.prefetch(rules.slots, _home(rules.slots, hashes[word]))
     ids[0] = START
-    count, known = np.int64(rules.markers), np.int64(0)
+    count, known = _int(rules.markers), _int(0)
     for word in range(words):
-        start, end = np.int64(starts[word]), np.int64(starts[word + 1])
+        start, end = _int(starts[word]), _int(starts[word + 1])
         at, stop = start, end
-        token = np.int64(_find(rules, folded, start, end, False) & _ID)
+        token = _int(rules.slots[_probe(rules.slots, hashes[word])] & _ID)
         while True:
             if not token and rules.pieces:
                 token, stop = _longest_piece(rules, folded, at, end, at > start)
             ids[count] = token
             known |= token
+            if table is not None:
+                row = simd.pointer(table, (token, 0, 0))
+                for line in range(0, table.strides[0], 2 * CACHE_LINE):
+                    simd.prefetch(row, line)
+                    simd.prefetch(row, line + CACHE_LINE)
             if origins is not None and spans is not None:
                 # Where a script has no spaces, a run of letters is a clause and a piece is a word.
                 whole = rules.kinds[_decode(folded, at, _width(folded[at]))] != UNSPACED
@@ -243,9 +261,9 @@ def scan(
             count += 1
             if stop == end:
                 break
-            at, token = stop, np.int64(UNKNOWN)
+            at, token = stop, _int(UNKNOWN)
     ids[count] = END
-    return int(count + rules.markers), known != 0
+    return count + rules.markers, known != 0
 
 
 @kernel
@@ -253,7 +271,7 @@ def encode(rules: Rules, places: Longs, scratch: Scratch, ids: Ints, offsets: Lo
     offsets[0] = 0
     for row in range(len(places)):
         out = simd.pointer(ids, offsets[row])
-        count, _ = scan(rules, places[row, 0], places[row, 1], scratch, out, None, None)
+        count, _ = scan(rules, places[row, 0], places[row, 1], scratch, out, None, None, None)
         offsets[row + 1] = offsets[row] + count
 
 

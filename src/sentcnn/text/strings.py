@@ -106,7 +106,7 @@ class _ArrowTexts(Texts):
             parts.append(np.stack([starts, np.diff(bounds)], axis=1))
         self._places = np.concatenate(parts)
         for index in np.flatnonzero(self._places[:, 1] > MAX_TEXT_BYTES):
-            _refuse_size(index, self._places[index, 1])
+            _refuse_size(int(index), self._places[index, 1])
 
     def places(self, start: int, stop: int) -> Longs:
         return self._places[start:stop]

@@ -38,6 +38,10 @@ class Tokens(NamedTuple):
     def split(self) -> list[Ints]:
         return np.split(self.ids, self.offsets[1:])[:-1]
 
+    def followed_by(self, other: "Tokens") -> "Tokens":
+        offsets = np.concatenate([self.offsets, self.offsets[-1] + other.offsets[1:]])
+        return Tokens(np.concatenate([self.ids, other.ids]), offsets)
+
     def keys(self) -> Longs:
         """A hash of each text, which is the same for texts that the network cannot tell apart."""
         keys = np.empty(len(self.offsets) - 1, np.int64)

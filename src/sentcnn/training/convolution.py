@@ -51,7 +51,7 @@ class Convolution(ABC):
 
     def backward(self, d_peaks: Floats, rate: float, step: int) -> None:
         """Update the weights, given the gradient of the last `forward`'s peaks."""
-        d_peaks *= self._peaks > 0  # ReLU. It also keeps the kernels off windows that do not exist.
+        d_peaks *= self._peaks > 0  # ReLU
         self._update(d_peaks, rate, step)
         self._bias_optimiser.update(d_peaks.sum(axis=0), rate, step)
 
@@ -151,10 +151,17 @@ class EmbeddedConvolution(Convolution):
 
         def convolve(part: int) -> None:
             gradients.convolve(
-                *(batch, self._rows, self._row_units, self._filters, self._bias, self._windows),
+                batch,
+                self._rows,
+                self._row_units,
+                self._filters,
+                self._bias,
+                self._windows,
                 *self._blocks[part],
                 *self._packing[part],
-                *(self._entries[part], self._peaks, self._winners),
+                self._entries[part],
+                self._peaks,
+                self._winners,
             )
 
         for_each(convolve, range(len(self._blocks)), len(self._blocks))

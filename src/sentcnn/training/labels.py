@@ -40,7 +40,7 @@ def _flatten(rows: list[Any], name: str) -> tuple[list[Any], list[int] | None]:
         flat = list(map(_plain, flat))
         for at, label in enumerate(flat):
             if is_missing(label) or not isinstance(label, str | int | float):
-                index = at if counts is None else np.searchsorted(np.cumsum(counts), at, "right")
+                index = at if counts is None else int((np.cumsum(counts) <= at).sum())
                 fault = "is missing" if is_missing(label) else "is not a string or a number"
                 raise InputError(f"{name}[{index}] {fault} ({label!r}). Label the row or drop it.")
     return flat, counts
@@ -136,8 +136,8 @@ def drop_weightless(
     check_lengths(len(texts), len(weights), "sample weights")
     if not any(weights):
         raise InputError("Every sample_weight is zero, so there is nothing to learn from.")
-    texts, labels, kept = (list(compress(rows, weights)) for rows in (texts, labels, weights))
-    return texts, labels, kept
+    kept = list(compress(weights, weights))
+    return list(compress(texts, weights)), list(compress(labels, weights)), kept
 
 
 def _numbers(values: list[Any], name: str) -> np.typing.NDArray[np.float64]:

@@ -68,7 +68,7 @@ class Learner:
         """(texts, labels), without dropout."""
         parts = np.split(texts, range(_TEXTS_TO_SCORE, len(texts), _TEXTS_TO_SCORE))
         scores = [self._convolution.forward(tokens, part) @ self._output for part in parts]
-        return np.concatenate(scores) + self._bias
+        return np.asarray(np.concatenate(scores) + self._bias)
 
     def network(self) -> Network:
         """A copy of the weights as they stand."""

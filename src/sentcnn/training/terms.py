@@ -29,7 +29,7 @@ class _Found(NamedTuple):
 
 
 def choose_pairs(tokens: Tokens, distinct: Longs, most: int) -> Ints:
-    """The most frequent tokens and pairs. One that is in a single text would give that text away."""
+    """The most frequent tokens and pairs. Those in a single text would give that text away."""
     keys = np.empty(2 * len(tokens.ids), np.int64)
     keys = keys[: _list_keys(*tokens, distinct, np.full(1 << 16, -1, np.int64), keys)]
     keys.sort()
