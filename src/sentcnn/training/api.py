@@ -148,7 +148,9 @@ def fit(
     else:
         split = _split(own, targets, recipe, random)
     with single_threaded_blas():
-        fitted = fit_network(network, tokens, targets, split, recipe, random, workers, progress)
+        fitted = fit_network(
+            tokenizer, network, tokens, targets, split, recipe, random, workers, progress
+        )
 
     model = Model(tokenizer, fitted.network, label_set.names, fitted.thresholds, info, threads)
     return Training(model, [rows[row] for row in split.held.tolist()], fitted.probabilities)

@@ -7,9 +7,10 @@ import numpy as np
 from sentcnn.native.arrays import Floats, Longs
 from sentcnn.network.weights import Network
 from sentcnn.progress import Progress
-from sentcnn.text.tokenizer import Tokens
+from sentcnn.text.tokenizer import Tokenizer, Tokens
 from sentcnn.training.calibration import fit_shares, fit_thresholds
 from sentcnn.training.learner import Learner
+from sentcnn.training.noise import make_noise
 from sentcnn.training.recipe import Recipe
 from sentcnn.training.schedule import Schedule
 from sentcnn.training.targets import Targets, cross_entropy
@@ -38,6 +39,7 @@ class Fitted:
 
 
 def fit_network(
+    tokenizer: Tokenizer,
     network: Network,
     tokens: Tokens,
     targets: Targets,
@@ -47,8 +49,13 @@ def fit_network(
     threads: int,
     progress: Progress,
 ) -> Fitted:
+    examples = len(targets)
+    if tokenizer.pieces and recipe.noise:  # without pieces, gibberish is unknown and no evidence
+        noise_tokens, noise_targets = make_noise(tokenizer, targets, random)
+        tokens, targets = tokens.followed_by(noise_tokens), targets.followed_by(noise_targets)
+    noise = np.arange(examples, len(targets))
     learner = Learner(network, recipe, random, threads)
-    schedule = Schedule(learner, tokens, targets, recipe, random, progress)
+    schedule = Schedule(learner, tokens, targets, noise, recipe, random, progress)
     train = schedule.train_then_join if split.join else schedule.train_until_best
     network, scores = train(split.learn, split.held)
 
@@ -57,7 +64,7 @@ def fit_network(
     if recipe.terms and len(pairs := choose_pairs(tokens, split.quotable, room)):
         terms, seed = (
             TermLearner(tokens, network.token_count, pairs, targets),
-            random.integers(2**62),
+            int(random.integers(2**62)),
         )
         models = terms.fit(split.learn, seed)
         parts, usual = np.concatenate([parts, terms.scores(models, split.held)]), _USUAL_SHARES

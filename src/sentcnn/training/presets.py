@@ -13,6 +13,8 @@ _PLAIN: dict[str, Any] = {
     "max_vocabulary": 200_000,
     "markers": False,
     "terms": False,
+    "equal_lengths": False,
+    "noise": 0,
     "token_dropout": 0,
     "label_smoothing": 0,
     "weight_decay": 0,

@@ -30,6 +30,7 @@ class Recipe:
         None, "Keep the vectors, train them, sum one copy of each, or use one-hot words."
     )
     vector_scale: float = _setting(0.25, "Root mean square of the vectors at first.", _ABOVE_ZERO)
+    equal_lengths: bool = _setting(True, "Scale every pretrained vector to the same length.")
     min_count: int | None = _setting(None, "Times a new word must occur to get a vector.", 1)
     max_vocabulary: int = _setting(
         200_000, "Most words to take from the training texts.", 1, MAX_VOCABULARY // 2
@@ -49,9 +50,12 @@ class Recipe:
     )
 
     # Regularisation
-    dropout: float = _setting(0.5, "Share of the pooled features dropped in a step.", 0, 0.99)
-    token_dropout: float = _setting(0.05, "Share of the tokens blanked in a step.", 0, 0.99)
-    label_smoothing: float = _setting(0.05, "Share of a target spread over all labels.", 0, 0.99)
+    dropout: float = _setting(0.3, "Share of the pooled features dropped in a step.", 0, 0.99)
+    token_dropout: float = _setting(0.0, "Share of the tokens blanked in a step.", 0, 0.99)
+    label_smoothing: float = _setting(0.0, "Share of a target spread over all labels.", 0, 0.99)
+    noise: float = _setting(
+        0.03, "Gibberish to learn to be unsure of, as a share of the rows.", 0, 1
+    )
     weight_decay: float = _setting(0.01, "Decoupled decay of the filters and the output layer.")
     l2: float = _setting(0.0, "L2 penalty on the output layer.")
     max_norm: float = _setting(0.0, "Longest that a label's output weights may be; 0 for no limit.")

@@ -28,6 +28,7 @@ class Schedule:
         learner: Learner,
         tokens: Tokens,
         targets: Targets,
+        noise: Longs,  # rows of gibberish, of which each epoch draws a few
         recipe: Recipe,
         random: np.random.Generator,
         progress: Progress,
@@ -37,6 +38,7 @@ class Schedule:
         self._learner, self._tokens, self._targets = learner, tokens, targets
         self._recipe, self._random, self._progress = recipe, random, progress
         self._batch_size, self._epochs = recipe.batch_size, recipe.epochs
+        self._noise = noise
         self._step = self._total = 0
         labels = targets.label_count
         guessing = targets.label_weights.sum() if targets.multi_label else math.log(labels)
@@ -77,8 +79,12 @@ class Schedule:
         return math.ceil(rows / self._batch_size)
 
     def _batches(self, rows: Longs) -> Iterator[Longs]:
-        while True:  # batches of equal size, so that no step rests on a few left-over rows
-            yield from np.array_split(self._random.permutation(rows), self._steps_in(len(rows)))
+        count = math.ceil(self._recipe.noise * len(rows))
+        while True:
+            noise = [self._random.choice(self._noise, count)] if len(self._noise) else []
+            epoch = self._random.permutation(np.concatenate([rows, *noise]))
+            # Batches of equal size, so that no step rests on a few left-over rows.
+            yield from np.array_split(epoch, self._steps_in(len(rows)))
 
     def _run(self, rows: Longs, until: int) -> None:
         batches = self._batches(rows)

@@ -87,7 +87,11 @@ def _embedding(
     codes, scales = round_to_bytes(rows)
     if vectors:
         codes = np.concatenate([codes[:reserved], vectors.codes, codes[reserved:]])
-        scales = np.concatenate([scales[:reserved], vectors.scales, scales[reserved:]])
+        given = vectors.scales
+        if recipe.equal_lengths:  # as a transformer's first layer does
+            squares = np.einsum("ij,ij->i", vectors.codes, vectors.codes, dtype=np.int32)
+            given = np.sqrt(dimensions / np.maximum(squares, 1), dtype=np.float32)
+        scales = np.concatenate([scales[:reserved], given, scales[reserved:]])
     # The same filters read both of Kim's channels, so the network sees their sum. That starts at
     # twice the vectors, and moves exactly as the trained channel does.
     channels = 2 if recipe.embedding == "multichannel" else 1

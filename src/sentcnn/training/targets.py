@@ -75,7 +75,7 @@ class Targets:
 
     def soft(self, probabilities: Floats, weight: float = 1.0) -> Self:
         """Targets for other texts, over the same labels, from a (texts, labels) array."""
-        kept = probabilities > 1e-4
+        kept = probabilities > 5e-5
         return replace(
             self,
             offsets=offsets_of(kept.sum(axis=1)),
