@@ -12,6 +12,9 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "support"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# The tests' products are small, and BLAS threads that wait for a busy core make them crawl.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def shared():
