@@ -268,3 +268,12 @@ def test_a_real_book_gives_its_sentences_without_its_side_notes(shared):
     assert not [text for text in prose if text.startswith(("[", "CHAPTER"))]
     assert sum(text[0].islower() for text in prose) < 10
     assert all(sentence.text.split()[0] in lines[sentence.line - 1] for sentence in found)
+
+
+@either_format
+def test_a_short_bulleted_item_is_prose_but_a_title_is_not(markdown):
+    document = (
+        f"The Free eBook of Tales from the Sea, by Mary Lind\n\n{STORY[0]}\n\n- Mend the nets\n"
+    )
+    document += f"\n{STORY[2]}\n"
+    assert [each.prose for each in split_sentences(document, markdown)] == [False, True, True, True]

@@ -36,6 +36,7 @@ class _Line(NamedTuple):
 class _Passage(NamedTuple):
     lines: list[_Line]
     fragment: bool = False  # its markup or layout shows that it is not prose
+    item: bool = False  # after a bullet, where a few words with no full stop are not a heading
 
 
 _QUOTES = "\"'“”„‘’«»‹›「」『』"
@@ -88,6 +89,7 @@ def _plain_passages(document: str) -> Iterator[_Passage]:
     rows = document.split("\n")
     run: list[_Line] = []  # lines that may be one paragraph
     listing = hanging = False  # is the run a list item, and are its later lines all indented?
+    bulleted = False  # a numbered list of a few words each is more often a table of contents
     for number, (row, below) in enumerate(pairwise([*rows, ""]), 1):
         line = _line(number, row, row)
         blank = not line.text or _RULE.fullmatch(line.text)
@@ -102,15 +104,16 @@ def _plain_passages(document: str) -> Iterator[_Passage]:
             _BULLET.match(line.text) or _NUMBERING.match(line.text)
         )
         if blank or apart or marker:
-            yield from _unwrap(run, hanging)
+            yield from _unwrap(run, hanging, bulleted)
             run, listing, hanging = [], bool(marker), bool(marker)
+            bulleted = bool(marker and marker.re is _BULLET)
         else:
             hanging = hanging and row[0].isspace()
         if apart:
             yield _Passage([line], fragment=True)
         elif not blank:
             run.append(line._replace(text=line.text[marker.end() :]) if marker else line)
-    yield from _unwrap(run, hanging)
+    yield from _unwrap(run, hanging, bulleted)
 
 
 def _is_table_row(row: str) -> bool:
@@ -131,12 +134,12 @@ def _share(flags: Iterable[bool]) -> float:
     return sum(values) / len(values) if values else 0.0
 
 
-def _unwrap(lines: list[_Line], whole: bool) -> Iterator[_Passage]:
+def _unwrap(lines: list[_Line], whole: bool, item: bool) -> Iterator[_Passage]:
     """Join the neighbouring lines that only a wrap divides, or all of them if `whole`."""
     if lines:
         wraps = [] if whole else _wraps(lines)
         cuts = [0, *(end for end, wrap in enumerate(wraps, 1) if not wrap), len(lines)]
-        yield from (_Passage(lines[start:end]) for start, end in pairwise(cuts))
+        yield from (_Passage(lines[start:end], item=item) for start, end in pairwise(cuts))
 
 
 def _wraps(lines: list[_Line]) -> list[bool]:
@@ -243,7 +246,8 @@ def _markdown_passages(document: str) -> Iterator[_Passage]:
         elif lines and (tag.startswith("h") or _NOT_PROSE_MARKUP.fullmatch(token.content)):
             yield _Passage(lines, fragment=True)
         elif lines:
-            yield from _unwrap(lines, whole=_flows(lines, nested=token.level > 1))
+            bulleted = token.level > 1 and tokens[index - 2].markup in ("-", "*", "+")
+            yield from _unwrap(lines, _flows(lines, nested=token.level > 1), bulleted)
 
 
 def _flows(lines: list[_Line], nested: bool) -> bool:
@@ -331,7 +335,7 @@ def _sentences(passage: _Passage, messages: bool) -> Iterator[Sentence]:
     ends = list(accumulate(len(line.text) + 1 for line in lines))
     cuts = [0, *_starts(text), len(text)]
     # Alone, a few words with no full stop are a heading, unless the document is written that way.
-    fewest = 2 if messages else 3 if len(cuts) > 2 else 8
+    fewest = 2 if messages or passage.item else 3 if len(cuts) > 2 else 8
     for start, end in pairwise(cuts):
         if sentence := text[start:end].strip():
             number = lines[bisect_right(ends, start + (text[start] == " "))].number
@@ -357,7 +361,11 @@ def _is_label(text: str) -> bool:
     if len(text) > _LONGEST_TITLE or _last_mark(text) in "!?" or _wide_characters(text):
         return False
     words = _WORD_WITH_LETTER.findall(text)
-    return all(word[0].isupper() or word in _MINOR_WORDS for word in words)
+    return all(_is_capitalised(word) or word in _MINOR_WORDS for word in words)
+
+
+def _is_capitalised(word: str) -> bool:
+    return any(map(str.isupper, word[:2]))  # as "eBook" and "iPhone" are
 
 
 def _is_prose(sentence: str, fewest: int) -> bool:
