@@ -64,26 +64,23 @@ def read_examples(
     heard, gathered = _Notes(progress), Gathered(options.label_separator)
     if not paths:
         raise DataError("Name at least one file of examples.")
-    first = _gather(paths, 0, options, gathered, heard)
-    for position in range(1, len(paths)):
-        columns = _gather(paths, position, replace(options, remembered=first), gathered, heard)
+    names = labels_from_names(list(map(Path, paths))) if len(paths) > 1 else [None]
+    first = _gather(paths[0], names[0], options, gathered, heard)
+    for path, name in zip(paths[1:], names[1:], strict=True):
+        columns = _gather(path, name, replace(options, remembered=first), gathered, heard)
         if bool(columns.label) != bool(first.label):
             raise DataError(
-                f"Only one of {paths[0]} and {paths[position]} has a label column. Give files "
+                f"Only one of {paths[0]} and {path} has a label column. Give files "
                 "that all have one, or one file of plain lines for each label."
             )
     return _finish(gathered, first, options, heard)
 
 
 def _gather(
-    paths: Sequence[StrPath],
-    position: int,
-    options: ReadOptions,
-    into: Gathered,
-    progress: Progress,
+    path: StrPath, name: str | None, options: ReadOptions, into: Gathered, progress: Progress
 ) -> Columns:
-    """Add one file's rows, and return its columns."""
-    with open_table(paths[position], options, progress, labelled=len(paths) == 1) as table:
+    """Add one file's rows, and return its columns. Among several files, `name` can label them."""
+    with open_table(path, options, progress, labelled=name is None) as table:
         batches = list(table.batches)
     if not len(batches[0]):
         raise DataError(f"{table.name} has no rows. Export it again, or leave it out.")
@@ -95,8 +92,7 @@ def _gather(
         progress.note(
             f"{table.name}: the text is {quoted(text)} and the label {quoted(columns.label)}."
         )
-    elif len(paths) > 1 and (len(chooser.columns) == 1 or table.format is None):
-        name = labels_from_names(list(map(Path, paths)))[position]
+    elif name is not None and (len(chooser.columns) == 1 or table.format is None):
         progress.note(f'{table.name}: every text has the label "{name}".')
     else:
         raise _no_labels(table, chooser)

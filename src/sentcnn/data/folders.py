@@ -10,7 +10,6 @@ import pyarrow as pa
 from sentcnn.data import nested
 from sentcnn.data.source import BLOCK_BYTES, read_document, too_long
 from sentcnn.data.table import Rows
-from sentcnn.errors import DataError
 from sentcnn.limits import MAX_TEXT_BYTES
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
@@ -47,12 +46,9 @@ def labels_from_names(paths: Sequence[Path]) -> list[str]:
     """The part in which the paths differ: pos and neg for reviews.pos and reviews.neg."""
     names = [str(path.absolute()).removesuffix(".gz") for path in paths]
     if len({Path(name).suffix.lower() for name in names}) == 1:
-        names = [str(Path(name).with_suffix("")) for name in names]
+        names = [name.removesuffix(Path(name).suffix) for name in names]
     pieces = [re.split(r"([./\\])", name) for name in names]
     for end in (0, -1):
         while all(len(piece) > 1 and piece[end] == pieces[0][end] for piece in pieces):
             pieces = [piece[1:] if end == 0 else piece[:-1] for piece in pieces]
-    labels = ["".join(piece) for piece in pieces]
-    if len(set(labels)) < len(labels):
-        raise DataError(f"{paths[0]} and the others give no distinct labels. Name each file once.")
-    return labels
+    return ["".join(piece) for piece in pieces]

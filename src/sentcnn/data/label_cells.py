@@ -35,7 +35,7 @@ class LabelCells:
                 self.known[key] = self._flagged(key) if self.flags else _listed(key)
             except ValueError as error:
                 for other, text, line in zip(keys, texts, rows.lines, strict=True):
-                    if text and other == key:  # a row of totals has no text, and does no harm
+                    if text and other == key:  # a row with no text is left out in any case
                         place = f"{self.table.name}, {self.table.unit} {line}"
                         raise DataError(f"{place}: {error}") from None
         return list(map(self.known.get, keys))
