@@ -76,16 +76,18 @@ def test_every_gradient_is_autograds(
         embedding_rate=1,
         weight_decay=0,
         token_dropout=0,
+        dropout=0.5,
+        label_smoothing=0.1,
         l2=0.1,
     )
     learner = Learner(before, recipe, np.random.default_rng(0), threads)
-    mask = learner._dropout((6, 3 * -(-filters // 32) * 32))
-    monkeypatch.setattr(learner, "_dropout", lambda shape: mask)
+    mask = learner._keep((6, 3 * -(-filters // 32) * 32))
+    monkeypatch.setattr(learner, "_keep", lambda shape: mask)
     tokens = model.tokenizer.encode(TEXTS)
 
     loss = learner.step(tokens, targets, np.arange(6), 1.0)
 
-    kept = mask.reshape(6, 3, -1)[:, :, :filters].reshape(6, -1)
+    kept = 2 * mask.reshape(6, 3, -1)[:, :, :filters].reshape(6, -1)
     expected_loss, expected = autograd(before, tokens, targets, recipe, kept)
     after = learner.network()
     assert loss == pytest.approx(expected_loss, rel=1e-3)
@@ -100,9 +102,7 @@ def test_every_gradient_is_autograds(
         np.testing.assert_array_equal(after.embedding[:], before.embedding[:])
 
 
-def test_dropout_drops_its_share_and_keeps_the_mean(random_model):
+def test_dropout_drops_its_share(random_model):
     network = random_model(0, (1,), 32, 8, "wide", 2).network
     learner = Learner(network, Recipe(embedding="frozen", dropout=0.3), np.random.default_rng(0), 1)
-    mask = learner._dropout((1000, 128))
-    assert np.mean(mask == 0) == pytest.approx(0.3, abs=0.01)
-    assert mask.mean() == pytest.approx(1, abs=0.01)
+    assert learner._keep((1000, 128)).mean() == pytest.approx(0.7, abs=0.01)

@@ -121,9 +121,49 @@ def convolve_one_hot(
 
 
 @inline
-def _is_active(d_peaks: Floats, winners: Ints, text: int, column: int) -> Any:
+def _is_active(d_peaks: Floats, winners: Ints, text: int, column: Any) -> Any:
     """Whether there is a gradient to send, and a window to send it to, even if it is NaN."""
     return (d_peaks[text, column] != 0) & (winners[text, column] != NO_WINNER)
+
+
+class Tally(NamedTuple):
+    """Scratch for one filter's winning windows."""
+
+    starts: Ints  # (texts + 1,): where each starts in the batch's ids
+    slopes: Floats  # (texts + 1,): its gradient
+    tokens: Ints  # (texts + 1,): the distinct tokens that one tap saw in them
+    totals: Floats  # (texts + 1,): each one's weight
+    weights: Floats  # the same by token: zeros, on entry and on return
+
+
+def tally_for(batch: Batch) -> Tally:
+    size = len(batch.bounds) + 1
+    starts, tokens = np.empty((2, size), np.int32)
+    slopes, totals = np.empty((2, size), np.float32)
+    return Tally(starts, slopes, tokens, totals, np.zeros(len(batch.tokens), np.float32))
+
+
+@inline
+def _sum_vectors(
+    ids: Any, count: int, rows: Shorts, row_units: Floats, tally: Tally, out: Any
+) -> None:
+    """One tap's gradient. It tends to win on the same few tokens, so add each one's vector once."""
+    weights, units = simd.pointer(tally.weights, 0), simd.pointer(row_units, 0)
+    distinct = 0
+    for window in range(count):
+        token = tally.tokens[distinct] = ids[tally.starts[window]]
+        distinct += weights[token] == 0
+        weights[token] += tally.slopes[window] * units[token]
+    for at in range(distinct):  # a token is listed twice if its sum passed through zero
+        token = tally.tokens[at]
+        tally.totals[at], weights[token] = weights[token], 0
+    zero = simd.splat(0, np.float32, SPAN)
+    for dimension in range(0, rows.shape[1], SPAN):
+        total = zero
+        for at in range(distinct):
+            vector = simd.load_like(rows, (tally.tokens[at], dimension), zero)
+            total = simd.multiply_add(simd.splat_like(tally.totals[at], zero), vector, total)
+        simd.store(out, dimension, total)
 
 
 @kernel
@@ -136,28 +176,23 @@ def filter_gradient(
     winners: Ints,
     first_block: int,
     last_block: int,
-    active: Ints,  # (texts + 1,), scratch
+    tally: Tally,
     d_filters: Floats,  # (blocks, taps, BLOCK, dimensions), out
 ) -> None:
     """A tap's gradient is a weighted sum of the vectors that it saw in its winning windows."""
-    zero = simd.splat(0, np.float32, SPAN)
+    starts, slopes = simd.pointer(tally.starts, 0), simd.pointer(tally.slopes, 0)
     for block in range(first_block, last_block):
         for row, window in enumerate(windows):
             for lane in range(BLOCK):
-                column = (row * len(d_filters) + block) * BLOCK + lane
+                column = np.uintp((row * len(d_filters) + block) * BLOCK + lane)
                 count = 0
                 for text in range(len(d_peaks)):  # dropout makes this a coin toss: do not branch
-                    active[count] = text
+                    starts[count] = batch.bounds[text, 0] + winners[text, column]
+                    slopes[count] = d_peaks[text, column]
                     count += _is_active(d_peaks, winners, text, column)
                 for tap in range(window[0]):
-                    for at in range(0, rows.shape[1], SPAN):
-                        total = zero
-                        for text in active[:count]:
-                            token = batch.ids[batch.bounds[text, 0] + winners[text, column] + tap]
-                            weight = simd.splat_like(d_peaks[text, column] * row_units[token], zero)
-                            vector = simd.load_like(rows, (token, at), zero)
-                            total = simd.multiply_add(weight, vector, total)
-                        simd.store(d_filters, (block, window[1] + tap, lane, at), total)
+                    out = simd.pointer(d_filters, (block, window[1] + tap, lane, 0))
+                    _sum_vectors(simd.pointer(batch.ids, tap), count, rows, row_units, tally, out)
 
 
 @inline

@@ -37,7 +37,10 @@ def _round_row(values: Any, size: int, limit: float, out: Any, stride: int) -> A
     scale = simd.splat_like(1 / unit, zero)
     for at in range(0, size, 16):
         rounded = simd.convert(simd.load_like(values, at, zero) * scale, np.int16)
-        simd.scatter(out, at // 2 * stride, simd.reinterpret(rounded, np.int32), stride)
+        if stride == 1:
+            simd.store(out, at // 2, simd.reinterpret(rounded, np.int32))
+        else:
+            simd.scatter(out, at // 2 * stride, simd.reinterpret(rounded, np.int32), stride)
     return unit
 
 

@@ -50,8 +50,7 @@ class Convolution(ABC):
         return self._peaks
 
     def backward(self, d_peaks: Floats, rate: float, step: int) -> None:
-        """Update the weights, given the gradient of the last `forward`'s peaks."""
-        d_peaks *= self._peaks > 0  # ReLU
+        """Update the weights, given the gradient of the last `forward`'s peaks before ReLU."""
         self._update(d_peaks, rate, step)
         self._bias_optimiser.update(d_peaks.sum(axis=0), rate, step)
 
@@ -178,10 +177,10 @@ class EmbeddedConvolution(Convolution):
             )
 
         def update(part: int) -> None:
-            active = np.empty(len(d_peaks) + 1, np.int32)
+            tally = gradients.tally_for(batch)
             first, last = self._blocks[part]
             gradients.filter_gradient(
-                batch, self._rows, self._row_units, *won, first, last, active, self._d_filters
+                batch, self._rows, self._row_units, *won, first, last, tally, self._d_filters
             )
             blocks = self._filter_optimiser.all_rows[first:last]
             self._filter_optimiser.update(self._d_filters[first:last], rate, step, blocks)

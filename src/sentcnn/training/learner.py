@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sentcnn.native.arrays import Floats, Longs, padded, round_up
+from sentcnn.native.arrays import Bools, Floats, Longs, padded, round_up
 from sentcnn.network.product import BLOCK
 from sentcnn.network.weights import Network
 from sentcnn.text.tokenizer import Tokens
@@ -36,6 +36,7 @@ class Learner:
             self._output.reshape(1, -1), recipe.optimiser, recipe.weight_decay
         )
         self._bias_optimiser = Optimiser(self._bias, recipe.optimiser)
+        self._dropped = round(256 * recipe.dropout)  # in 256ths: one random byte decides
         self._steps = 0
 
     def step(self, tokens: Tokens, targets: Targets, texts: Longs, rate: float) -> float:
@@ -44,16 +45,16 @@ class Learner:
         self._steps += 1
         seed = int(self._random.integers(2**62))
         peaks = self._convolution.forward(tokens, texts, recipe.token_dropout, seed)
-        kept = self._dropout(peaks.shape)
-        features = peaks * kept  # (texts, widths * filters)
-        scores = features @ self._output + self._bias  # (texts, labels)
+        peaks *= self._keep(peaks.shape)  # (texts, widths * filters)
+        boost = 256 / (256 - self._dropped)  # so that dropout preserves the mean
+        scores = boost * (peaks @ self._output) + self._bias  # (texts, labels)
 
         loss, d_scores = targets.loss(scores, texts, recipe.label_smoothing)
-        d_output = features.T @ d_scores
+        d_output = peaks.T @ (boost * d_scores)
         if recipe.l2:
             d_output += recipe.l2 * self._output
-        d_peaks = d_scores @ self._output.T
-        d_peaks *= kept
+        d_peaks = (boost * d_scores) @ self._output.T
+        d_peaks *= peaks > 0  # both dropout and ReLU
 
         self._convolution.backward(d_peaks, rate, self._steps)
         self._output_optimiser.update(d_output, rate, self._steps)
@@ -84,8 +85,7 @@ class Learner:
             self._bias.copy(),
         )
 
-    def _dropout(self, shape: tuple[int, ...]) -> Floats:
-        """Zero for a dropped feature; for a kept one, the factor that preserves the mean."""
-        draws = self._random.bit_generator.random_raw(shape[0] * shape[1] // 4).view(np.uint16)
-        dropout = self._recipe.dropout
-        return (draws.reshape(shape) >= int(dropout * 2**16)) * np.float32(1 / (1 - dropout))
+    def _keep(self, shape: tuple[int, ...]) -> Bools:
+        """Which features dropout leaves."""
+        draws = self._random.bit_generator.random_raw(shape[0] * shape[1] // 8).view(np.uint8)
+        return draws.reshape(shape) >= self._dropped

@@ -92,7 +92,7 @@ class Recipe:
             "batch_size": batch_size,
             "epochs": max(min(8, 2 + 400_000 / rows), 600 / math.ceil(rows / batch_size)),
             "min_count": 2 if rows >= TINY else 1,
-            "embedding": "tuned" if rows >= 30_000 or self.vectors == "none" else "frozen",
+            "embedding": "tuned" if self.vectors == "none" else "frozen",
         }
         return replace(self, **{k: v for k, v in chosen.items() if getattr(self, k) is None})
 

@@ -4,12 +4,13 @@ Two linear models share the terms: naive Bayes, which is at its best with few ro
 SVM whose features are scaled by the first one's log ratios (Wang and Manning's NBSVM).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sentcnn.limits import MAX_TERMS, MAX_VOCABULARY
-from sentcnn.native.arrays import Floats, Ints, Longs
+from sentcnn.native import simd
+from sentcnn.native.arrays import Floats, Ints, Longs, aligned_zeros, padded, round_up
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.terms import TermIndex, index_terms, pair_row
 from sentcnn.network.weights import Embedding, Terms
@@ -17,6 +18,7 @@ from sentcnn.text.tokenizer import Tokens
 from sentcnn.training.targets import Targets
 
 _SMOOTHING = 2.0  # imagined texts with each term, spread over the labels as all terms are
+_LANES = 16
 _RATE, _EPOCHS, _MOST_VISITS = 0.2, 4, 400_000
 
 
@@ -92,53 +94,56 @@ def _count(
 
 
 @inline
-def _sum_rows(found: _Found, text: int, matrix: Floats, scale: float, out: Floats) -> None:
-    for label in range(len(out)):
-        out[label] = 0
+def _sum_rows(found: _Found, text: int, matrix: Floats, label: int) -> Any:
+    total = simd.splat(0, np.float32, _LANES)
     for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
-        weights = matrix[row]
-        for label in range(len(out)):
-            out[label] += np.float32(scale) * weights[label]
+        total = total + simd.load(matrix, (row, label), _LANES)
+    return total
 
 
 @kernel
 def _score(found: _Found, texts: Longs, weights: Floats, out: Floats) -> None:
     for place, text in enumerate(texts):
-        _sum_rows(found, text, weights, found.scales[text], out[place])
+        for label in range(0, out.shape[1], _LANES):
+            total = _sum_rows(found, text, weights, label)
+            simd.store(out, (place, label), total * simd.splat_like(found.scales[text], total))
 
 
 @kernel
 def _descend(
     found: _Found,
     texts: Longs,
-    wanted: Floats,  # (texts, labels)
+    wanted: Floats,  # (texts, labels); here labels are padded to whole vectors
     rates: Floats,  # (texts,)
     emphasis: Floats,  # (terms, labels): the square of each feature's scale
     weights: Floats,  # (terms, labels), in and out
     bias: Floats,  # (labels,), in and out
-    scratch: Floats,  # (2, labels)
 ) -> None:
     """Implicit gradient steps on each label's squared hinge loss, which cannot overshoot."""
-    steps, norms, one = scratch[0], scratch[1], np.float32(1)
-    for place, text in enumerate(texts):
-        scale, rate, target = found.scales[text], rates[place], wanted[place]
-        _sum_rows(found, text, weights, scale, steps)
-        _sum_rows(found, text, emphasis, scale * scale, norms)
-        for label in range(len(bias)):
-            score = steps[label] + bias[label]
-            up, down = one - min(score, one), one + max(score, -one)
-            step = (target[label] * (up + down) - down) * rate / (one + rate * norms[label])
-            bias[label] += np.float32(0.05) * step
-            steps[label] = step * scale
-        for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
-            values, sizes = weights[row], emphasis[row]
-            for label in range(len(bias)):
-                values[label] += steps[label] * sizes[label]
+    zero = simd.splat(0, np.float32, _LANES)
+    one, bias_speed = simd.splat_like(1, zero), simd.splat_like(0.05, zero)
+    for label in range(0, len(bias), _LANES):
+        offset = simd.load(bias, label, _LANES)
+        for place, text in enumerate(texts):
+            scale, rate = (
+                simd.splat_like(found.scales[text], one),
+                simd.splat_like(rates[place], one),
+            )
+            score = _sum_rows(found, text, weights, label) * scale + offset
+            norm = _sum_rows(found, text, emphasis, label) * scale * scale
+            up, down = simd.maximum(one - score, zero), simd.maximum(one + score, zero)
+            slope = simd.load(wanted, (place, label), _LANES) * (up + down) - down
+            step = slope * rate / (one + rate * norm)
+            offset = offset + bias_speed * step
+            for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
+                move = step * scale * simd.load(emphasis, (row, label), _LANES)
+                simd.store(weights, (row, label), simd.load(weights, (row, label), _LANES) + move)
+        simd.store(bias, label, offset)
 
 
 class TermModels(NamedTuple):
-    weights: Floats  # (2, terms, labels): naive Bayes, then the SVM
-    bias: Floats  # (2, labels)
+    weights: Floats  # (2, terms, padded labels): naive Bayes, then the SVM
+    bias: Floats  # (2, padded labels)
 
 
 class TermLearner:
@@ -154,7 +159,8 @@ class TermLearner:
     def fit(self, texts: Longs, seed: int) -> TermModels:
         targets, random = self._targets, np.random.default_rng(seed)
         shape = (len(self._pairs), targets.label_count)
-        models = TermModels(np.zeros((2, *shape), np.float32), np.zeros((2, shape[1]), np.float32))
+        width = round_up(targets.label_count, _LANES)
+        models = TermModels(aligned_zeros((2, shape[0], width)), aligned_zeros((2, width)))
         counts, totals = np.zeros(shape, np.float32), np.zeros(shape[0], np.float32)
         matrix = (targets.offsets, targets.columns, targets.values, targets.weights)
         _count(self._found, *matrix, texts, np.full(shape[0], -1), counts, totals)
@@ -163,30 +169,33 @@ class TermLearner:
         prior = (counts.sum(0, dtype=np.float64) + 1) / (totals.sum(dtype=np.float64) + 2)
         yes, no = (_SMOOTHING * share.astype(np.float32) for share in (prior, 1 - prior))
         others = np.maximum(totals[:, None] - counts, 0)
-        models.weights[0] = np.log1p(counts / yes) - np.log1p(others / no)
-        emphasis = np.square(models.weights[0])
+        ratios = np.log1p(counts / yes) - np.log1p(others / no)
+        models.weights[0, :, : shape[1]] = ratios
+        emphasis = np.square(ratios)
         emphasis /= (totals @ emphasis).mean() / max(totals.sum(), 1e-9) + 1e-9
 
         visits = max(len(texts), min(_EPOCHS * len(texts), _MOST_VISITS))
         order = np.concatenate([random.permutation(texts) for _ in range(-(-visits // len(texts)))])
         order = order[:visits]
         rates = np.linspace(_RATE, 0, visits, dtype=np.float32) * targets.weights[order]
-        svm = (emphasis, models.weights[1], models.bias[1], np.empty((2, shape[1]), np.float32))
+        svm = (padded(emphasis, (shape[0], width)), models.weights[1], models.bias[1])
         for start in range(0, visits, 4096):
             some = slice(start, start + 4096)
-            _descend(self._found, order[some], targets.dense(order[some]), rates[some], *svm)
+            wanted = padded(targets.dense(order[some]), (len(order[some]), width))
+            _descend(self._found, order[some], wanted, rates[some], *svm)
         return models
 
     def scores(self, models: TermModels, texts: Longs) -> Floats:
         """Each model's scores, as (2, texts, labels)."""
-        out = np.empty((2, len(texts), self._targets.label_count), np.float32)
+        out = np.empty((2, len(texts), models.bias.shape[1]), np.float32)
         for weights, scores in zip(models.weights, out, strict=True):
             _score(self._found, texts, weights, scores)
-        return out + models.bias[:, None]
+        return (out + models.bias[:, None])[..., : self._targets.label_count]
 
     def blend(self, models: TermModels, shares: Floats) -> tuple[Terms, Floats]:
         """The terms and the bias of a weighted sum of the two models."""
-        weights = np.tensordot(shares, models.weights, 1)
+        labels = self._targets.label_count
+        weights = np.tensordot(shares, models.weights[..., :labels], 1)
         if not self._targets.multi_label:
             weights -= weights.mean(axis=1, keepdims=True)
-        return Terms(self._pairs, Embedding.rounded(weights)), shares @ models.bias
+        return Terms(self._pairs, Embedding.rounded(weights)), shares @ models.bias[:, :labels]
