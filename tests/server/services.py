@@ -51,7 +51,7 @@ def serve():
 @pytest.fixture(scope="session")
 def spark(program, tmp_path_factory):
     """A cluster of two executor processes, on loopback."""
-    program("java", f"{os.environ.get('JAVA_HOME')}/bin/java")
+    program(f"{home}/bin/java" if (home := os.environ.get("JAVA_HOME")) else "java")
     from pyspark.sql import SparkSession
 
     quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # for JVMs that live under a minute

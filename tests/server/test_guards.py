@@ -7,9 +7,11 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 
 from sentcnn import Model, SentcnnError
-from sentcnn.server import Access, answers, gate
+from sentcnn.server import Access, answers, create_app, gate
 
 pytest_plugins = ["tests.server.services"]
 
@@ -48,6 +50,17 @@ def test_a_key_is_needed_for_everything_that_tells_of_the_model(serve, plain_mod
         assert response.status_code == 200
         assert not any(secret in response.text for secret in ("sesame", *plain_model.labels))
     assert client.get("/openapi.json").json()["paths"]["/predict"]["post"]["security"]
+
+
+def test_a_mounted_application_keeps_its_guards(plain_model, monkeypatch):
+    monkeypatch.setenv("SENTCNN_API_KEY", "sesame")
+    outer = FastAPI()
+    outer.mount("/tickets", create_app(plain_model))
+    with TestClient(outer) as client:
+        assert client.get("/tickets/").status_code == 200
+        assert client.post("/tickets/predict", json=QUERY).status_code == 401
+        client.headers["X-API-Key"] = "sesame"
+        assert "shipping" in client.post("/tickets/predict", json=QUERY).text
 
 
 def test_without_a_key_other_sites_pages_are_kept_out(serve, plain_model):

@@ -53,7 +53,7 @@ def test_the_largest_batch_is_answered_in_order(client, plain_model, example):
 
 
 def test_top_adds_the_next_labels_up_to_as_many_as_there_are(client, plain_model):
-    [row] = results(client, "/predict", [PARCEL], top=1000)
+    [row] = results(client, "/predict", [PARCEL], top=1000.0)
     order = np.argsort(-plain_model.predict_proba([PARCEL])[0])
     assert list(row.values())[::2] == [plain_model.labels[index] for index in order]
     assert list(row)[2:4] == ["predicted_2", "confidence_2"]
@@ -130,6 +130,7 @@ def test_a_bad_request_is_told_the_cause_and_not_its_texts(client):
         ("/predict", b'{"texts": [], "min_confidence": {"x": 1}}', 422, "no label 'x'"),
         ("/explain", b'{"texts": ["secret"], "label": "\\ud800"}', 422, "no label '\\ud800'"),
         ("/predicts", b"{}", 404, "The routes are POST /predict"),
+        ("/predict%0A", b"{}", 404, "The routes are POST /predict"),
         ("/health", b"{}", 405, "The routes are POST /predict"),
     ]:
         response = client.post(route, content=body)

@@ -1,8 +1,7 @@
 """A model's answers to queries, as the bytes of a response."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, is_dataclass
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +11,7 @@ import orjson
 from sentcnn.data.labels import match_labels
 from sentcnn.data.predictions import Answers
 from sentcnn.errors import InputError
-from sentcnn.model import MinConfidence, Model
+from sentcnn.model import Explanation, MinConfidence, Model
 from sentcnn.model.decisions import least_confidences
 from sentcnn.server.schemas import MAX_VALUES, ExplainQuery, PredictQuery, TraceQuery
 
@@ -70,7 +69,7 @@ class Answerer:
             for name in (query.label, query.versus)
         )
         return _results(
-            lambda texts: self._model.explain(texts, label, versus, query.top),
+            lambda texts: list(map(_fields, self._model.explain(texts, label, versus, query.top))),
             query.texts,
             _EXPLANATIONS_A_STEP,
         )
@@ -103,7 +102,7 @@ def _simplest(least: np.ndarray) -> MinConfidence:
     return float(least[0]) if (least == least[0]).all() else least.tolist()
 
 
-def _results(rows: Callable[[list[str]], Iterable[Any]], texts: list[str], step: int) -> bytes:
+def _results(rows: Callable[[list[str]], list[Any]], texts: list[str], step: int) -> bytes:
     """Answer a few texts at a time, so that memory stays low and other threads get their turn."""
     parts = (_encode(rows(texts[start : start + step])) for start in range(0, len(texts), step))
     return b'{"results":[%b]}' % b",".join(part[1:-1] for part in parts)
@@ -113,8 +112,18 @@ def _encode(value: Any) -> bytes:
     try:
         return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
     except orjson.JSONEncodeError:  # a lone surrogate in a phrase, or a label beyond 64 bits
-        return json.dumps(value, default=_plain).encode()
+        return json.dumps(value, default=lambda array: array.tolist()).encode()
 
 
-def _plain(value: Any) -> Any:
-    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value.tolist()
+def _fields(found: Explanation) -> dict[str, Any]:
+    """Given the dataclass itself, the encoder would hold the GIL five times as long."""
+    return {
+        "label": found.label,
+        "score": found.score,
+        "bias": found.bias,
+        "phrases": [
+            {"text": p.text, "start": p.start, "end": p.end, "contribution": p.contribution}
+            for p in found.phrases
+        ],
+        "remainder": found.remainder,
+    }

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from starlette.exceptions import HTTPException
 
 MAX_VALUES = 10**6  # labels and probabilities in one answer
@@ -49,6 +49,12 @@ class Query(BaseModel):
     texts: list[str] = Field(
         description="a list of strings", examples=[["Where is my parcel?"]], fail_fast=True
     )
+
+    @field_validator("top", mode="before", check_fields=False)
+    @classmethod
+    def _whole(cls, value: object) -> object:
+        """JSON has one kind of number, and some clients write 3 as 3.0."""
+        return int(value) if isinstance(value, float) and value.is_integer() else value
 
     @classmethod
     def parse(cls, body: bytearray) -> Self:
