@@ -3,7 +3,7 @@
     SENTCNN_DATA=/path/to/data python benchmarks/trust.py [--only PART...] [--seeds N]
 
 Every model has the default settings. A figure is the mean over the seeds, with their range in
-brackets. Everything together takes about four minutes of one core.
+brackets. Everything together takes about two minutes of one core.
 """
 
 import argparse
