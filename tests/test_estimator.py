@@ -45,10 +45,10 @@ def test_its_three_outputs_agree_and_survive_pickling(fitted, example):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict(texts), predictions)
 
 
-def test_two_classes_give_one_score_for_a_text(example):
+def test_two_classes_give_one_score_for_a_text(example, pretrained):
     texts, labels = example("train")
     frame, billing = pd.DataFrame({"text": texts}), np.array(labels) == "billing"
-    assert cross_val_score(small(), frame, billing, scoring="roc_auc", cv=2).min() > 0.8
+    assert cross_val_score(TextCNNClassifier(), frame, billing, scoring="roc_auc", cv=2).min() > 0.8
     estimator = small().fit(frame, billing)
     np.testing.assert_array_equal(estimator.decision_function(frame) > 0, estimator.predict(frame))
 

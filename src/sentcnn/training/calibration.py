@@ -10,9 +10,9 @@ from sentcnn.native.arrays import Floats
 from sentcnn.training.targets import cross_entropy
 
 _STEPS = 30
-_PULL_ON_SCALE, _PULL_ON_BLEND = 1.0, 10.0  # towards the usual shares, when rows are few
-_CANDIDATES = np.linspace(0.05, 0.6, 56, dtype=np.float32)
-_POSITIVES_TO_TRUST = 30  # a label with this many is halfway from the common threshold to its own
+_PULL_ON_SCALE, _PULL_ON_BLEND = 4.0, 40.0  # towards the usual shares, when rows are few
+_CANDIDATES = np.geomspace(0.05, 0.5, 25, dtype=np.float32)
+_SLOPES = (0, 0.1, 0.2, 0.3)
 
 
 def fit_shares(
@@ -56,14 +56,18 @@ def fit_shares(
 def fit_thresholds(probabilities: Floats, wanted: Floats) -> Floats:
     """For multi-label data, the probability from which each label is given.
 
-    The threshold that maximises F1 is half of the best F1, if probabilities are calibrated (Lipton,
-    Elkan and Naryanaswamy 2014). That is far steadier than the best threshold on a few rows.
+    A rare label's own best threshold is mostly luck. So only two numbers are fitted, for the best
+    sum of micro-F1 and macro-F1: a threshold, and how fast it falls with a label's rarity.
     """
     positives = wanted.sum(axis=0)
+    if not positives.any():
+        return np.full(len(positives), 0.5, np.float32)
     chosen = (probabilities >= threshold for threshold in _CANDIDATES)
-    hits, given = np.array([((c * wanted).sum(0), c.sum(0)) for c in chosen]).swapaxes(0, 1)
-    micro = 2 * hits.sum(1) / np.maximum(given.sum(1) + positives.sum(), 1)
-    common = _CANDIDATES[micro.argmax()] if positives.any() else 0.5
-    own = (hits / np.maximum(given + positives, 1)).max(axis=0)
-    trust = positives / (positives + _POSITIVES_TO_TRUST)
-    return np.asarray(trust * own + (1 - trust) * common, np.float32)
+    counts = np.array([((c * wanted).sum(0), c.sum(0)) for c in chosen])  # (candidates, 2, labels)
+    commonness = np.minimum((positives + 1) / (positives.mean() + 1), 1)
+    tried = np.concatenate([np.outer(_CANDIDATES[::-1], commonness**slope) for slope in _SLOPES])
+    picks = np.searchsorted(_CANDIDATES, tried)  # (trials, labels)
+    hits, given = (np.take_along_axis(counts[:, which], picks, axis=0) for which in (0, 1))
+    micro = hits.sum(axis=1) / (given.sum(axis=1) + positives.sum())
+    macro = (hits / np.maximum(given + positives, 1))[:, positives > 0].mean(axis=1)
+    return np.asarray(_CANDIDATES[picks[(micro + macro).argmax()]])

@@ -18,6 +18,7 @@ from sentcnn.training.terms import TermLearner, choose_pairs
 
 # The shares of the filters, naive Bayes and the SVM, where there are no rows to fit them on.
 _USUAL_SHARES = np.array([0.8, 0.2, 0.3], np.float32)
+_DECAY_STEPS = 1000  # a longer run decays its weights no more in all than one of this length
 _TERM_BYTES, _TERM_BYTES_A_ROW = 1_000_000, 40  # the file's room for terms: whichever is more
 
 
@@ -54,6 +55,14 @@ def fit_network(
         noise_tokens, noise_targets = make_noise(tokenizer, targets, random)
         tokens, targets = tokens.followed_by(noise_tokens), targets.followed_by(noise_targets)
     noise = np.arange(examples, len(targets))
+    assert recipe.epochs and recipe.batch_size  # noqa: PT018
+    steps = recipe.epochs * len(split.learn) / recipe.batch_size
+    recipe = replace(recipe, weight_decay=recipe.weight_decay * min(1, _DECAY_STEPS / steps))
+    if targets.multi_label:  # start from each label's odds, so that rare ones need not earn them
+        share = (np.bincount(targets.columns, targets.values, targets.label_count) + 1) / (
+            examples + 2
+        )
+        network = replace(network, output_bias=np.log(share / (1 - share), dtype=np.float32))
     learner = Learner(network, recipe, random, threads)
     schedule = Schedule(learner, tokens, targets, noise, recipe, random, progress)
     train = schedule.train_then_join if split.join else schedule.train_until_best

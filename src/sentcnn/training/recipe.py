@@ -29,7 +29,9 @@ class Recipe:
     embedding: Literal["frozen", "tuned", "multichannel", "one-hot"] | None = _setting(
         None, "Keep the vectors, train them, sum one copy of each, or use one-hot words."
     )
-    vector_scale: float = _setting(0.25, "Root mean square of the vectors at first.", _ABOVE_ZERO)
+    vector_scale: float | None = _setting(
+        None, "Root mean square of the vectors at first.", _ABOVE_ZERO
+    )
     equal_lengths: bool = _setting(True, "Scale every pretrained vector to the same length.")
     min_count: int | None = _setting(None, "Times a new word must occur to get a vector.", 1)
     max_vocabulary: int = _setting(
@@ -50,19 +52,22 @@ class Recipe:
     )
 
     # Regularisation
-    dropout: float = _setting(0.3, "Share of the pooled features dropped in a step.", 0, 0.99)
+    dropout: float = _setting(0.1, "Share of the pooled features dropped in a step.", 0, 0.99)
     token_dropout: float = _setting(0.0, "Share of the tokens blanked in a step.", 0, 0.99)
     label_smoothing: float = _setting(0.0, "Share of a target spread over all labels.", 0, 0.99)
     noise: float = _setting(
         0.03, "Gibberish to learn to be unsure of, as a share of the rows.", 0, 1
     )
-    weight_decay: float = _setting(0.01, "Decoupled decay of the filters and the output layer.")
+    weight_decay: float = _setting(
+        1.0,
+        "Decoupled decay of the filters and the output layer; less in a run of over 1,000 steps.",
+    )
     l2: float = _setting(0.0, "L2 penalty on the output layer.")
     max_norm: float = _setting(0.0, "Longest that a label's output weights may be; 0 for no limit.")
 
     # Optimisation
     optimiser: OptimiserName = _setting("adam", "The update rule.")
-    learning_rate: float = _setting(2e-3, "The optimiser's rate.", _ABOVE_ZERO)
+    learning_rate: float = _setting(3e-3, "The optimiser's rate.", _ABOVE_ZERO)
     embedding_optimiser: OptimiserName | None = _setting(
         None, "The update rule for tuned vectors, if not the same."
     )
@@ -92,6 +97,7 @@ class Recipe:
             "batch_size": batch_size,
             "epochs": max(min(8, 2 + 400_000 / rows), 600 / math.ceil(rows / batch_size)),
             "min_count": 2 if rows >= TINY else 1,
+            "vector_scale": 0.05 if self.vectors == "none" else 0.25,  # random ones start quiet
             "embedding": "tuned" if self.vectors == "none" else "frozen",
         }
         return replace(self, **{k: v for k, v in chosen.items() if getattr(self, k) is None})

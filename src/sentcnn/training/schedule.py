@@ -16,7 +16,7 @@ from sentcnn.training.targets import Targets
 
 _WARM_UP = 0.05
 _JOIN_AT = 0.8  # the held-out rows join for the last fifth of the steps
-_LATE_COPIES = 3  # and are then seen this much more often, to catch up
+_LATE_COPIES = 2  # and are then seen this much more often, to catch up
 _DIVERGED = 100  # times the loss of guessing
 
 

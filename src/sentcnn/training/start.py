@@ -94,5 +94,6 @@ def _embedding(
         scales = np.concatenate([scales[:reserved], given, scales[reserved:]])
     # The same filters read both of Kim's channels, so the network sees their sum. That starts at
     # twice the vectors, and moves exactly as the trained channel does.
+    assert recipe.vector_scale
     channels = 2 if recipe.embedding == "multichannel" else 1
     return Embedding(codes, scales * np.float32(channels * recipe.vector_scale))
