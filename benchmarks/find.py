@@ -3,7 +3,8 @@
     SENTCNN_DATA=/path/to/data python benchmarks/find.py [--tuning]
 
 A document has one row a line: up to 30 test rows of a label, hidden among all the test rows of the
-other labels. The examples are five of the label's training rows. The figure is average precision.
+other labels. The examples are five of the label's training rows. The figure is average precision,
+of the best 300 sentences for `find` and of every line for TF-IDF.
 
 Settings were chosen with --tuning, which uses training rows alone and every other label. Without
 it the remaining labels are reported, and then all of them.
@@ -25,7 +26,7 @@ from sentcnn.analysis import find
 
 DATA = Path(os.environ["SENTCNN_DATA"], "data")
 EXAMPLES, WANTED = 5, 30
-SETS = {"banking77": (0, 3, 3000), "trec": (1, 20, 450)}  # first tuning label, draws, tuning rows
+SETS = {"banking77": (0, 1, 3000), "trec": (1, 20, 450)}  # first tuning label, draws, tuning rows
 
 
 def read(name, split):
@@ -64,7 +65,7 @@ def average_precision(ranking, wanted):
 
 
 def by_find(examples, lines):
-    matches = find("\n".join(lines), examples, top=1000)
+    matches = find("\n".join(lines), examples, top=300)
     return list(dict.fromkeys(match.line - 1 for match in matches))
 
 
@@ -96,7 +97,7 @@ def report_time():
     book = (DATA / "history_of_julius_caesar.txt").read_bytes()
     print("\n| Document | Seconds, best of three |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for copies in (1, 8, 32):
+        for copies in (1, 10, 30):
             path = Path(folder, "book.txt")
             path.write_bytes(book * copies)
             command = [sys.executable, "-m", "sentcnn", "find", path, "--like", "the pirates"]

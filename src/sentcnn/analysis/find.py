@@ -130,8 +130,9 @@ def _by_likeness(
     from sentcnn.training.start import start
 
     # As in training, a character that the vectors lack gets a random one, and so matches itself.
-    recipe = Recipe(vectors=str(vectors), min_count=1, markers=True, punctuation=True)
     both = examples + texts
+    recipe = Recipe(vectors=str(vectors), equal_lengths=False, min_count=1, markers=True)
+    recipe = recipe.adapted_to(len(both))
     tokenizer, network = start(both, 1, recipe, np.random.default_rng(0), _Downloads(progress))
     assert network.embedding
     scores, nearness = likeness(tokenizer.encode(both), prose, network.embedding)

@@ -22,7 +22,7 @@ from sentcnn.text.tokenizer import Tokens
 _RARITY_POWER, _PAIR_RARITY_POWER = 0.5, 0.75
 _SPREAD_FLOOR = 4.0  # added to each direction's variance, in units of their mean, before whitening
 _OPENING_TOKENS = 2.5  # a token's weight in the opening falls by a factor of e in this many
-_PAIRS_WEIGHT = 0.2  # beside 1 for the subject, and up to 1 for the opening
+_PAIRS_WEIGHT = 0.4  # beside 1 for the subject, and up to 1 for the opening
 _SAME_SUBJECT = 0.7  # this much of the examples' likeness in subject shows in their openings too
 _COVERAGE_POWER = 0.8  # coverage has the weight 1 for one example, and falls as a power of more
 _CANDIDATES, _NEIGHBOURS, _NEIGHBOURS_SHARE = 300, 8, 0.4
