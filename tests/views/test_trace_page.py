@@ -1,4 +1,3 @@
-import html
 import shutil
 from dataclasses import replace
 
@@ -7,7 +6,7 @@ import pytest
 
 from sentcnn import SentcnnError
 from sentcnn.analysis.trace import trace, untrained
-from sentcnn.views.trace import script_hash, trace_page
+from sentcnn.views.trace import trace_page
 
 CAMERA = ["The camera quality is very good", "The battery life is good"]
 MARKUP = '</script><img src=x onerror="document.title=1">'
@@ -98,16 +97,6 @@ def test_texts_and_labels_stay_text(show, plain_model):
 def test_a_one_hot_model_draws_a_text_with_no_known_token(show):
     page = show(trace(untrained(CAMERA, "one-hot"), ["zzyzx"]))
     assert "no known token" in page.inner_text("#scores")
-
-
-def test_the_page_works_in_a_frame_under_a_policy_that_names_its_script(browser):
-    framed = html.escape(trace_page(trace(untrained(CAMERA, "one-hot"), CAMERA)))
-    page = browser.new_page()
-    page.set_content(
-        f'<meta http-equiv="Content-Security-Policy" content="script-src {script_hash()}">'
-        f'<iframe sandbox="allow-scripts" srcdoc="{framed}"></iframe>'
-    )
-    assert page.frame_locator("iframe").locator("#conv-3 h4").inner_text().startswith("Text 1")
 
 
 def test_a_default_models_page_is_small(support_model):

@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass
-from hashlib import sha256
 from itertools import groupby
 from math import prod
 from typing import TYPE_CHECKING
@@ -71,13 +70,6 @@ def trace_page(trace: Trace) -> str:
         packed=_packed,
         beyond=_BEYOND,
     )
-
-
-def script_hash() -> str:
-    """The `script-src` source that lets a page under a content security policy frame a trace."""
-    from sentcnn.views.pages import render
-
-    return f"'sha256-{b64encode(sha256(render('trace.js').encode()).digest()).decode()}'"
 
 
 def show_trace(trace: Trace) -> None:
