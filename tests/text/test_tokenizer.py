@@ -1,6 +1,9 @@
+import ctypes
+import mmap
 import unicodedata
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -108,3 +111,34 @@ def test_texts_that_fold_alike_share_a_key():
     keys = PIECES.encode(["Fun!", "fun  !", "! fun", ""]).keys().tolist()
     assert keys[0] == keys[1]
     assert len(set(keys)) == 3
+
+
+@given(st.text("Aaz09 .,\t_é@[`{/:", max_size=200), st.booleans())
+def test_the_fast_path_for_ascii_splits_as_the_tables_do(text, punctuation):
+    wide = text.translate({point: point + 0xFEE0 for point in range(33, 127)})  # never fast
+    assert words(text, punctuation=punctuation) == words(wide, punctuation=punctuation)
+
+
+@given(st.lists(st.text("abcé", min_size=1, max_size=6), max_size=30), st.text("abcé", max_size=40))
+def test_pieces_are_those_of_a_plain_greedy_search(keys, word):
+    keys = [unicodedata.normalize("NFD", key) for key in keys]
+    forms = dict.fromkeys(p + key for key in [*"abce\u0301", *keys] for p in ("", "##"))
+    rest, expected = unicodedata.normalize("NFD", word), []
+    while rest:
+        prefix = "##" if expected else ""
+        size = max(n for n in range(1, len(rest) + 1) if prefix + rest[:n] in forms)
+        expected.append(prefix + rest[:size])
+        rest = rest[size:]
+    assert tokens(Tokenizer((PAD, *forms), pieces=True), word) == expected
+
+
+def test_a_text_that_ends_a_page_of_memory_is_not_read_past():
+    memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
+    memory[: mmap.PAGESIZE] = b"fun " * (mmap.PAGESIZE // 4)
+    page = pa.py_buffer(memory)
+    guard = ctypes.c_void_p(page.address + mmap.PAGESIZE)
+    assert ctypes.CDLL(None).mprotect(guard, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    for count in range(1, 40):
+        bounds = pa.py_buffer(np.array([mmap.PAGESIZE - 4 * count, mmap.PAGESIZE], np.int32))
+        texts = pa.Array.from_buffers(pa.string(), 1, [None, bounds, page])
+        assert Tokenizer((PAD, "fun")).encode(texts).ids.tolist() == [1] * count

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sentcnn.errors import InputError
 from sentcnn.native.arrays import Bools, Floats, Ints
@@ -17,21 +18,25 @@ MinConfidence = float | Mapping[Any, float] | Sequence[float]
 class Decisions:
     """A model's answers for some texts, as arrays."""
 
-    names: Sequence[Any]  # the model's labels, then None, which the index -1 picks
+    names: NDArray[np.object_]  # the model's labels, then None, which the index -1 picks
     indices: Ints  # (texts, top): the likeliest labels, best first; -1 for one that is not given
     confidences: Floats  # (texts, top): their probabilities, given or not
     chosen: Bools | None = None  # (texts, labels), for a multi-label model
 
     def labels(self) -> list[Any]:
         """A label or None for each text; for a multi-label model, a list of labels."""
-        names = self.names
         if self.chosen is None:
-            return [names[index] for index in self.indices[:, 0].tolist()]
+            return look_up(self.names, self.indices[:, 0])
         lists: list[list[Any]] = [[] for _ in range(len(self.chosen))]
         texts, columns = np.divmod(np.flatnonzero(self.chosen), self.chosen.shape[1])
-        for text, column in zip(texts.tolist(), columns.tolist(), strict=True):
-            lists[text].append(names[column])
+        for text, name in zip(texts.tolist(), look_up(self.names, columns), strict=True):
+            lists[text].append(name)
         return lists
+
+
+def look_up(names: NDArray[np.object_], indices: NDArray[Any]) -> list[Any]:
+    found: list[Any] = names.take(indices).tolist()
+    return found
 
 
 def least_confidences(min_confidence: MinConfidence, labels: Sequence[Any]) -> np.ndarray:

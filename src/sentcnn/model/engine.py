@@ -1,11 +1,11 @@
 """Run the kernels over any number of texts, on any number of threads."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from sentcnn.native.arrays import Floats, Ints
+from sentcnn.native.arrays import Floats, Ints, Longs
 from sentcnn.native.compiler import unchecked
 from sentcnn.native.threads import for_each
 from sentcnn.network import attribution, inference
@@ -21,7 +21,7 @@ _FEW = 8 * TILE  # texts that are not worth sharing out
 _BYTES_A_CALL = 2**17  # under a millisecond of work: long beside a call, short beside Ctrl-C
 
 NO_VALUES = np.empty((0, 0), np.float32)
-NO_BEST = np.empty(0, np.int32), np.empty(0, np.float32)
+_NO_BEST, _NO_BEST_VALUES = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
 class Engine:
@@ -31,23 +31,23 @@ class Engine:
         self._rules, self._folded = tokenizer.rules, fold(network, threads)
         self._threads = threads
         self._local = threading.local()
-        example = (self._workspace(), np.empty((0, 2), np.int64), 0, NO_VALUES, *NO_BEST)
-        self._classify: Callable[..., int] = unchecked(
-            inference.classify, self._rules, self._folded, *example
-        )
+        work, places = self._workspace(), np.empty((0, 2), np.int64)
+        example = (self._rules, self._folded, work, places, 0, NO_VALUES, _NO_BEST, _NO_BEST_VALUES)
+        self._classify = unchecked(inference.classify, *example)
 
     def classify(
-        self, texts: Texts, activation: int, values: Floats, best: tuple[Ints, Floats] = NO_BEST
+        self,
+        texts: Texts,
+        activation: int,
+        values: Floats,
+        best: Ints = _NO_BEST,
+        best_values: Floats = _NO_BEST_VALUES,
     ) -> None:
         """Fill the outputs of `inference.classify`, which must be new arrays or the empty ones."""
         if texts.count <= _FEW:
-            return self._run(texts.places(0, _FEW), activation, values, *best)
-
-        def run(part: slice) -> None:
-            places = texts.places(part.start, part.stop)
-            self._run(places, activation, values[part], best[0][part], best[1][part])
-
-        return for_each(run, _parts(texts), self._threads)
+            self._run(texts.places(0, _FEW), activation, values, best, best_values)
+        else:
+            self._share_out(texts, activation, values, best, best_values)
 
     def attribute(self, texts: Texts, labels: Ints, top: int) -> Iterator[Attributions]:
         """Run `attribution.attribute` on one run of texts after another."""
@@ -62,12 +62,23 @@ class Engine:
             )
             yield out
 
-    def _run(self, *arguments: object) -> None:
-        needed = 0
-        while needed := self._classify(
-            self._rules, self._folded, self._workspace(needed), *arguments
+    def _share_out(
+        self, texts: Texts, activation: int, values: Floats, best: Ints, best_values: Floats
+    ) -> None:
+        def run(part: slice) -> None:
+            places = texts.places(part.start, part.stop)
+            self._run(places, activation, values[part], best[part], best_values[part])
+
+        for_each(run, _parts(texts), self._threads)
+
+    def _run(
+        self, places: Longs, activation: int, values: Floats, best: Ints, best_values: Floats
+    ) -> None:
+        rules, folded, work = self._rules, self._folded, self._workspace()
+        while size := self._classify(
+            rules, folded, work, places, activation, values, best, best_values
         ):
-            pass
+            work = self._workspace(size)
 
     def _workspace(self, size: int = 0) -> inference.Workspace:
         if size > _USUAL_CAPACITY:

@@ -11,7 +11,7 @@ import numpy as np
 from sentcnn.errors import InputError
 from sentcnn.files import StrPath
 from sentcnn.model import file
-from sentcnn.model.decisions import Decisions, MinConfidence, least_confidences, rank
+from sentcnn.model.decisions import Decisions, MinConfidence, least_confidences, look_up, rank
 from sentcnn.model.engine import NO_VALUES, Engine
 from sentcnn.model.explanations import Explanation, read_explanations
 from sentcnn.native.arrays import Floats
@@ -52,7 +52,12 @@ class Model:
         `min_confidence` is one number, a mapping from label to number, or a sequence in the order
         of `labels`. A multi-label model gives a list of labels for each text, which may be empty.
         """
-        return self.decide(texts, min_confidence).labels()
+        if self.thresholds is not None or type(min_confidence) is not float or min_confidence:
+            return self.decide(texts, min_confidence).labels()
+        located = as_texts(texts)  # the usual call, which needs no confidences
+        best = np.empty(located.count, np.int32)
+        self._engine.classify(located, SCORES, NO_VALUES, best)
+        return look_up(self._names, best)
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Calibrated probabilities, as (texts, labels)."""
@@ -67,22 +72,22 @@ class Model:
     ) -> Decisions:
         """`predict`'s answers as arrays, with each text's `top` labels and their confidence."""
         least = None
-        if type(min_confidence) is not float or min_confidence:
+        if type(min_confidence) is not float or min_confidence:  # else skip the checks' time
             least = least_confidences(min_confidence, self.label_names)
         if self.thresholds is not None:
             least = self.thresholds if least is None else np.maximum(least, self.thresholds)
         located = as_texts(texts)
         count = located.count
-        best = np.empty(count, np.int32), np.empty(count, np.float32)
+        best, best_values = np.empty(count, np.int32), np.empty(count, np.float32)
         values = NO_VALUES
         if top != 1 or self.thresholds is not None:
             _check_top(top, 1)
             values = np.empty((count, len(self.label_names)), np.float32)
-        self._engine.classify(located, self._activation, values, best)
+        self._engine.classify(located, self._activation, values, best, best_values)
 
-        indices, confidences = best[0][:, None], best[1][:, None]
+        indices, confidences = best[:, None], best_values[:, None]
         if top != 1:
-            indices, confidences = rank(values, best[0], top)
+            indices, confidences = rank(values, best, top)
         chosen = None
         if least is not None:
             if self.thresholds is not None:
@@ -160,8 +165,8 @@ class Model:
         return SIGMOID if self.multi_label else SOFTMAX
 
     @cached_property
-    def _names(self) -> tuple[Any, ...]:
-        return (*self.label_names, None)
+    def _names(self) -> np.typing.NDArray[np.object_]:
+        return np.array([*self.label_names, None], object)
 
     def _values(self, texts: Iterable[str], activation: int) -> Floats:
         located = as_texts(texts)

@@ -28,7 +28,7 @@ def _source_stamp(module: Any) -> str:
     helpers = {
         inspect.getmodule(getattr(value, "py_func", value))
         for value in vars(module).values()
-        if hasattr(value, "py_func") or inspect.ismodule(value)
+        if hasattr(value, "py_func") or inspect.isfunction(value) or inspect.ismodule(value)
     }
     ours = [m for m in helpers if m and m is not module and m.__name__.startswith("sentcnn.")]
     stamps = "".join(sorted(map(_source_stamp, ours)))

@@ -263,6 +263,23 @@ def where_greater(left: Any, right: Any, then: Any, otherwise: Any) -> Lowering:
 
 
 @_operation
+def greater_bits(left: Any, right: Any) -> Lowering:
+    """An integer whose bit `i` says whether `left[i] > right[i]`, for 64 lanes."""
+    return types.uint64, lambda c, b, v: b.bitcast(_greater(b, left, *v), ir.IntType(64))
+
+
+@_operation
+def count_bits(bits: Any) -> Lowering:
+    return types.int64, lambda c, b, v: b.ctpop(v[0])
+
+
+@_operation
+def lowest_bit(bits: Any) -> Lowering:
+    """The place of an integer's lowest set bit, or 64 if it has none."""
+    return types.int64, lambda c, b, v: b.cttz(v[0], cgutils.false_bit)
+
+
+@_operation
 def multiply_add(left: Any, right: Any, total: Any) -> Lowering:
     """`left * right + total`, for floats."""
     return total, lambda c, b, v: _lanewise(b, "fmuladd", *v)

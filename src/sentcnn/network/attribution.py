@@ -11,7 +11,6 @@ from sentcnn.native.arrays import Ints, Longs
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.folding import Folded
 from sentcnn.network.inference import Workspace, find_features, find_scores, top_label
-from sentcnn.network.product import BLOCK
 from sentcnn.text.scanner import Rules, most_tokens, scan
 
 Doubles = NDArray[np.float64]
@@ -96,12 +95,12 @@ def _share_out(
     """Credit each part of a label's score to its phrase. Return the part that is bias."""
     first, last = markers, count - 1 - markers
     bias = sign * float(folded.output_bias[label])
-    block, lane, filters = label // BLOCK, label % BLOCK, folded.floors.shape[1]
-    unit = sign * np.float64(folded.output_units[block, lane])
+    filters = folded.floors.shape[1]
+    unit = sign * np.float64(folded.output_units[label])
     for row, window in enumerate(folded.windows):
         for column in range(row * filters, (row + 1) * filters):
             if work.peaks[0, column]:
-                weight = folded.output[block, column >> 1, lane, column & 1]
+                weight = folded.output[label, column]
                 start, term = notes.winners[column], work.peaks[0, column] * weight * unit
                 bias += _credit(notes, max(start, first), min(start + window[0] - 1, last), term)
     terms = folded.terms
@@ -178,7 +177,7 @@ def attribute(
         )
         count *= known
         find_features(folded, count, work, 0, notes.winners)
-        find_scores(folded, work)
+        find_scores(folded, work, 1)
         label = labels[row, 0] if labels[row, 0] >= 0 else top_label(scores, folded.terms.labels)
         words = _number_words(notes, markers, count - markers)
         score = bias = 0.0

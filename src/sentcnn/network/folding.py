@@ -36,9 +36,10 @@ class Folded(NamedTuple):
     table: SignedBytes  # (tokens, taps, filters), in steps; filters padded to a multiple of GROUP
     windows: Ints  # see `window_table`
     floors: Shorts  # (widths, filters): minus the bias, in steps
-    output: Shorts  # (blocks, widths * filters / 2, BLOCK, 2): packed for `product.multiply`
-    output_units: Floats  # (blocks, BLOCK)
-    output_bias: Floats  # (blocks * BLOCK,)
+    output: Shorts  # (labels, widths * filters); here labels are padded to a multiple of BLOCK
+    packed_output: Shorts  # the same, a block of labels at a time, for `product.multiply`
+    output_units: Floats  # (labels,)
+    output_bias: Floats  # (labels,)
     terms: TermTable
 
 
@@ -125,14 +126,15 @@ def fold(network: Network, threads: int = 1) -> Folded:
     sizes = np.abs(output)
     units = np.maximum(sizes.max(0) / (2**15 - 1), (highest[:, None] * sizes).sum(0) / 10**9)
     units = np.maximum(units, 1e-30)
-    packed = np.rint(output / units).astype(np.int16).reshape(-1, 2, len(units) // BLOCK, BLOCK)
-    packed = packed.transpose(2, 0, 3, 1)
+    rounded = np.rint(output / units).astype(np.int16).T
+    packed = rounded.reshape(len(units) // BLOCK, BLOCK, -1, 2).swapaxes(1, 2)
     return Folded(
         table,
         window_table(network.widths, network.padding),
         floors.astype(np.int16),
+        padded(rounded, rounded.shape),
         padded(packed, packed.shape),
-        units.astype(np.float32).reshape(-1, BLOCK),
+        units.astype(np.float32),
         padded(network.output_bias, units.shape),
         fold_terms(network),
     )

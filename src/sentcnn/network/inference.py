@@ -10,12 +10,13 @@ from sentcnn.native.arrays import Floats, Ints, Longs, Shorts, aligned_zeros
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.folding import GROUP, Folded
 from sentcnn.network.pooling import NO_WINNER, max_over_time
-from sentcnn.network.product import BLOCK, TILE, multiply
+from sentcnn.network.product import BLOCK, TILE, dot, multiply
 from sentcnn.network.terms import TermTable, pair_row, prefetch_terms
 from sentcnn.text.scanner import Rules, Scratch, most_tokens, scan, scratch_for
 
 SCORES, SOFTMAX, SIGMOID = range(3)  # what `classify` writes
 
+_FEW_PRODUCTS = 64  # this many dot products cost as much as a whole tile and block
 _LANES = 16
 _LANE_NUMBERS = np.arange(_LANES, dtype=np.int32)
 
@@ -95,12 +96,18 @@ def find_features(
 
 
 @inline
-def find_scores(folded: Folded, work: Workspace) -> None:
-    """The output layer, for the whole tile."""
-    for block in range(len(folded.output)):
-        weights, units = folded.output[block], folded.output_units[block]
-        multiply(work.peaks, work.ones, TILE, weights, units, work.scores, block * BLOCK)
-    for place in range(TILE):
+def find_scores(folded: Folded, work: Workspace, texts: int) -> None:
+    """The output layer. Its sums are exact, so both ways to take them give the same bits."""
+    if texts * folded.terms.labels > _FEW_PRODUCTS * len(folded.packed_output):
+        for block in range(len(folded.packed_output)):
+            weights, units = folded.packed_output[block], folded.output_units[block * BLOCK :]
+            multiply(work.peaks, work.ones, TILE, weights, units, work.scores, block * BLOCK)
+    else:
+        for place in range(texts):
+            for label in range(folded.terms.labels):
+                total = dot(work.peaks[place], folded.output[label])
+                work.scores[place, label] = np.float32(total) * folded.output_units[label]
+    for place in range(texts):
         for label in range(0, folded.terms.labels, _LANES):
             scores = simd.load(work.scores, (place, label), _LANES)
             scores = scores + simd.load(work.terms, (place, label), _LANES)
@@ -163,7 +170,7 @@ def classify(
     activation: int,
     values: Floats,  # (texts, labels), out; or no rows, if they are not wanted
     best: Ints,  # (texts,), out: the top label, or -1 with no known token; or empty
-    best_values: Floats,  # the same shape, out
+    best_values: Floats,  # (texts,), out: its value; or empty
 ) -> int:
     """Score texts. Return 0, or the capacity that the workspace would need."""
     longest = 0
@@ -180,7 +187,7 @@ def classify(
             count, known = scan(rules, address, size, work.scratch, ids, folded.table, None, None)
             find_features(folded, count * known, work, place, None)
             unknown |= (not known) << place
-        find_scores(folded, work)
+        find_scores(folded, work, texts)
         for place in range(texts):
             scores = simd.pointer(work.scores, (place, 0))
             top = top_label(scores, labels)
@@ -191,5 +198,6 @@ def classify(
                     out[label] = scores[label] * factor
             if len(best):
                 best[first + place] = -1 if unknown >> place & 1 else top
+            if len(best_values):
                 best_values[first + place] = scores[top] * factor
     return 0

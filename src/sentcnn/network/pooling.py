@@ -26,9 +26,24 @@ def max_over_time(
     minus the bias does the work of both the bias and ReLU. Return each filter's peak, and where its
     winning window starts; a caller that ignores the winners does not pay for them.
     """
-    width, before, after = window[0], window[2], window[3]
+    width, first = window[0], -window[2]
+    last = max(count + window[3] - width, first)
+    run = (rows, token_stride, tap_stride, ids, first, last, floor, winners)
+    # The same code four times, so that the compiler unrolls the usual widths.
+    if width == 1:
+        return _slide(run, 1)
+    if width == 2:
+        return _slide(run, 2)
+    if width == 3:
+        return _slide(run, 3)
+    return _slide(run, width)
+
+
+@inline
+def _slide(run: Any, width: int) -> tuple[Any, Any]:
+    rows, token_stride, tap_stride, ids, first, last, floor, winners = run
     best = floor
-    for start in range(-before, max(count + after - width, -before) + 1):
+    for start in range(first, last + 1):
         total = simd.load_like(rows, ids[start] * token_stride, floor)
         for tap in range(1, width):
             at = ids[start + tap] * token_stride + tap * tap_stride

@@ -18,7 +18,7 @@ TILE = 6  # rows multiplied at once; buffers of rows hold a multiple of it
 SPAN = 64  # dimensions are padded to a multiple of this
 
 _LANES = 2 * simd.LANES
-_PAIRS = 2 * _LANES
+_PAIRS, _HALF_SPAN = 2 * _LANES, SPAN // 2
 _ROW_LIMIT = 127 * 16  # a multiple of 127, so a row stored as bytes is represented exactly
 
 
@@ -109,6 +109,15 @@ def multiply(
                 scale = units * simd.splat_like(row_units[row + offset], units)
                 result = simd.convert(total, np.float32) * scale
                 simd.store(out, (row + offset, column + lane), result)
+
+
+@inline
+def dot(left: Shorts, right: Shorts) -> Any:
+    """One entry of a product, for two rows whose length is a multiple of SPAN."""
+    total = simd.splat(0, np.int32, _HALF_SPAN)
+    for at in range(0, len(left), SPAN):
+        total = simd.add_pair_products(simd.load(left, at, SPAN), simd.load(right, at, SPAN), total)
+    return simd.sum_lanes(total)
 
 
 @inline

@@ -9,39 +9,57 @@ from sentcnn.limits import MAX_VOCABULARY
 from sentcnn.native import simd
 from sentcnn.native.arrays import CACHE_LINE, Bytes, Ints, Longs, SignedBytes
 from sentcnn.native.compiler import inline, kernel
-from sentcnn.text.characters import CODE_POINTS, INVISIBLE, JOINS, MAX_GROWTH, SPACE, UNSPACED
+from sentcnn.text.characters import (
+    CODE_POINTS,
+    INVISIBLE,
+    JOINS,
+    LETTER,
+    MAX_GROWTH,
+    SPACE,
+    UNSPACED,
+)
 
 _int = cast(type[int], np.int64)  # Numba's `int` keeps a narrow or unsigned type as it is
 
 UNKNOWN, START, END = 0, 1, 2  # token ids; the last two only where the tokenizer adds markers
 
-# A slot holds the top of a key's 64-bit hash above its token id. An empty slot is zero, and the id
-# zero marks a key that is only the beginning of a longer one.
+# A slot holds the top of a key's 64-bit hash above its token id. An empty slot is zero.
 ID_BITS = MAX_VOCABULARY.bit_length() - 1
 _ID = np.uint64((1 << ID_BITS) - 1)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _MIX_AGAIN = np.uint64(0xD6E8FEB86659FD93)
 _FIRST_BYTES = np.array([(1 << 8 * min(n, 8)) - 1 for n in range(17)], np.uint64)
 _NEXT_BYTES = np.array([(1 << 8 * max(n - 8, 0)) - 1 for n in range(17)], np.uint64)
-SLACK = 32  # the hash reads whole machine words, so past a key's end
+
+# To cut a word up, only the lengths of the keys that open with the same three bytes are tried. They
+# are kept as bits, counted from the top, so that the lowest bit is the longest.
+OPENING_BITS = 14
+_LONGEST_PIECE = 63
+_TOP = np.uint64(1 << 63)
+_SHORT_LENGTHS = np.uint64(1 << 62 | 1 << 61)
+
+_BLOCK, _PAGE = 64, 4096
+SLACK = _BLOCK  # blocks are written, and hashes read, past the end of a text
 
 _MAX_MARKS = 30  # Unicode's bound on a run of combining marks in real text
 
 
 class Rules(NamedTuple):
-    shortcuts: Ints  # (256,): for a byte that is a whole visible character, see `fold_and_split`
     kinds: Bytes  # these five as in `Characters`
     combining: Bytes
     fold_index: Ints
     fold_offsets: Ints
     folds: Ints
     slots: NDArray[np.uint64]  # a power of two of them
+    lengths: NDArray[np.uint64]  # (2 ** OPENING_BITS,)
+    ascii_joins: bool  # whether every ASCII letter and digit is a LETTER, as `_copy_plain` assumes
+    punctuation: bool  # whether it is kept
     pieces: bool  # whether an unknown word is cut into known pieces
     markers: bool  # whether START and END surround a text
 
 
 class Scratch(NamedTuple):
-    folded: Bytes  # a text's words, folded, with nothing between them
+    folded: Bytes  # a text's words, folded, with at most a space between them
     starts: Ints  # where each word starts in `folded`
     hashes: NDArray[np.uint64]  # of each word
 
@@ -93,6 +111,42 @@ def _append(rules: Rules, folded: Any, word_start: int, end: int, point: int) ->
 
 
 @inline
+def _between(block: Any, first: int, last: int) -> Any:
+    """A bit for each byte of a block that is in this range."""
+    above = simd.greater_bits(block, simd.splat_like(first - 1, block))
+    return above & simd.greater_bits(simd.splat_like(last + 1, block), block)
+
+
+@inline
+def _copy_plain(
+    rules: Rules, text: Any, size: int, joins: int, folded: Any, end: int, starts: Any
+) -> tuple[int, int, int]:
+    """Fold and split up to 64 bytes at once, for as long as they are visible ASCII or one space.
+
+    Return how many bytes that was, how many words began, and what the last byte joins with.
+    """
+    block, one = simd.load(simd.as_pointer(text, np.int8), 0, _BLOCK), np.uint64(1)
+    lower = block + simd.splat_like(ord("a") - ord("A"), block)
+    lower = simd.where_greater(block, simd.splat_like(ord("Z"), block), block, lower)
+    block = simd.where_greater(block, simd.splat_like(ord("A") - 1, block), lower, block)
+    simd.store(simd.as_pointer(folded, np.int8), end, block)
+    letters = _between(block, ord("a"), ord("z")) | _between(block, ord("0"), ord("9"))
+    visible = _between(block, ord("!"), ord("~")) if rules.punctuation else letters
+    plain = visible | _between(block, ord(" "), ord(" ")) & visible << one
+    taken = min(simd.lowest_bit(~plain), size)
+    if not taken:
+        return 0, 0, joins
+    begins = visible & ~(letters & (letters << one | np.uint64(joins & LETTER)))
+    begins &= ~np.uint64(0) >> np.uint64(_BLOCK - taken)
+    words = simd.count_bits(begins)
+    for first in range(0, words, 16):  # a fixed number at a time, since the count is unpredictable
+        for word in range(first, first + 16):
+            starts[word] = end + simd.lowest_bit(begins)
+            begins &= begins - one
+    return taken, words, _int(letters >> np.uint64(taken - 1) & one)
+
+
+@inline
 def fold_and_split(
     rules: Rules,
     address: int,
@@ -105,45 +159,52 @@ def fold_and_split(
     folded, starts = simd.pointer(scratch.folded, 0), simd.pointer(scratch.starts, 0)
     at = end = words = joins = character = _int(0)
     while at < size:
-        shortcut = _int(rules.shortcuts[text[at]])
-        if shortcut >= 0:
-            # Folded byte | is kept << 8 | joins << 9. Word ends are too irregular for the
-            # processor to predict, so always write, and advance by arithmetic.
-            kept = shortcut >> 8 & 1
-            folded[end] = shortcut
-            starts[words] = end
+        # A block may run past the text's end, but never onto another page of memory.
+        readable = size - at >= _BLOCK or (address + at) & _PAGE - 1 <= _PAGE - _BLOCK
+        if text[at] < 0x80 and rules.ascii_joins and readable:
+            rest, next_starts = simd.pointer(text, at), simd.pointer(starts, words)
+            taken, begun, joins = _copy_plain(
+                rules, rest, size - at, joins, folded, end, next_starts
+            )
             if origins is not None:
-                origins[end, 0], origins[end, 1] = character, character + 1
-            words += kept & ((shortcut >> 9 & joins) ^ 1)
-            joins = shortcut >> 9
-            end += kept
-            at += 1
-        else:
-            width = min(_width(text[at]), size - at)
-            source = _decode(text, at, width)
-            fold = rules.fold_index[source]
-            for part in range(rules.fold_offsets[fold], rules.fold_offsets[fold + 1] or 1):
-                point = rules.folds[part] if fold else source
-                kind = rules.kinds[point]
-                if kind == SPACE:
-                    joins = _int(0)
-                elif kind != INVISIBLE:
-                    if not kind & joins:
-                        starts[words] = end
-                        words += 1
-                    joins = _int(kind & JOINS)
-                    grown = _append(rules, folded, starts[words - 1], end, point)
-                    if origins is not None:
-                        for byte in range(end, grown):
-                            origins[byte, 0], origins[byte, 1] = character, character + 1
-                    end = _int(grown)
-                elif origins is not None:  # noqa: SIM102 (Numba prunes only a bare test for None)
-                    if end and origins[end - 1, 1] == character:
-                        origins[end - 1, 1] += 1
-            at += width
+                for byte in range(taken):
+                    origins[end + byte, 0] = character + byte
+                    origins[end + byte, 1] = character + byte + 1
+            at, end, character, words = at + taken, end + taken, character + taken, words + begun
+            if taken:
+                continue
+        width = min(_width(text[at]), size - at)
+        source = _decode(text, at, width)
+        fold = rules.fold_index[source]
+        for part in range(rules.fold_offsets[fold], rules.fold_offsets[fold + 1] or 1):
+            point = rules.folds[part] if fold else source
+            kind = rules.kinds[point]
+            if kind == SPACE:
+                joins = _int(0)
+            elif kind != INVISIBLE:
+                if not kind & joins:
+                    starts[words] = end
+                    words += 1
+                joins = _int(kind & JOINS)
+                grown = _append(rules, folded, starts[words - 1], end, point)
+                if origins is not None:
+                    for byte in range(end, grown):
+                        origins[byte, 0], origins[byte, 1] = character, character + 1
+                end = _int(grown)
+            elif origins is not None:  # noqa: SIM102 (Numba prunes only a bare test for None)
+                if end and origins[end - 1, 1] == character:
+                    origins[end - 1, 1] += 1
+        at += width
         character += 1
     starts[words] = end
     return words
+
+
+@inline
+def _word(scratch: Scratch, word: int) -> tuple[int, int]:
+    """Where a word starts and ends in `scratch.folded`."""
+    starts, folded = simd.pointer(scratch.starts, word), simd.pointer(scratch.folded, 0)
+    return _int(starts[0]), _int(starts[1]) - (folded[starts[1] - 1] == ord(" "))
 
 
 @inline
@@ -176,29 +237,31 @@ def _probe(slots: NDArray[np.uint64], hashed: Any) -> Any:
 
 
 @inline
-def _find(rules: Rules, key: Any, start: int, end: int, inside_word: bool) -> Any:
-    return rules.slots[_probe(rules.slots, _hash(key, start, end, inside_word))]
+def _opening(key: Any, start: int, inside_word: bool) -> Any:
+    """The entry of `Rules.lengths` for the three bytes at `start`."""
+    opening = simd.load_word(key, start) << np.uint64(40) >> np.uint64(39) | np.uint64(inside_word)
+    return opening * _MIX >> np.uint64(64 - OPENING_BITS)
 
 
 @kernel
-def fill_slots(
+def fill_tables(
     keys: Bytes,  # end to end, each closed by a newline, then SLACK more bytes
     ends: Longs,  # (keys,): where each newline is
     ids: Ints,  # (keys,)
-    beginnings: bool,  # enter the keys' beginnings, rather than the keys
     slots: NDArray[np.uint64],
+    lengths: NDArray[np.uint64],
 ) -> None:
-    """Enter keys in the table. One that starts with `##` continues a word."""
+    """Enter keys in the tables. One that starts with `##` continues a word."""
     start = 0
     for row, end in enumerate(ends):
         inside_word = end - start > 2 and keys[start] == keys[start + 1] == ord("#")
         start += 2 * inside_word
-        for stop in range(start + 1 if beginnings else end, end + 1):
-            if keys[stop] & 0xC0 != 0x80:
-                hashed = _hash(keys, start, stop, inside_word)
-                slot = _probe(slots, hashed)
-                if not slots[slot]:
-                    slots[slot] = hashed & ~_ID | np.uint64(0 if beginnings else ids[row])
+        hashed = _hash(keys, start, end, inside_word)
+        slot = _probe(slots, hashed)
+        if not slots[slot]:
+            slots[slot] = hashed & ~_ID | np.uint64(ids[row])
+        if end - start <= _LONGEST_PIECE:
+            lengths[_opening(keys, start, inside_word)] |= _TOP >> np.uint64(end - start)
         start = end + 1
 
 
@@ -207,16 +270,16 @@ def _longest_piece(
     rules: Rules, folded: Any, start: int, end: int, inside_word: bool
 ) -> tuple[int, int]:
     """The id and the end of the longest known piece at `start`, or of one unknown character."""
-    stop = start + _width(folded[start])
-    best, best_stop = _int(UNKNOWN), stop
-    while stop <= end:
-        entry = _find(rules, folded, start, stop, inside_word)
-        if not entry:
-            break
-        if entry & _ID:
-            best, best_stop = _int(entry & _ID), stop
-        stop += _width(folded[stop])
-    return best, best_stop
+    room = min(end - start - (not inside_word), _LONGEST_PIECE)  # the whole word has been tried
+    lengths = rules.lengths[_opening(folded, start, inside_word)] | _SHORT_LENGTHS
+    lengths &= ~np.uint64(0) << np.uint64(63 - room)
+    while lengths:
+        stop = start + 63 - simd.lowest_bit(lengths)
+        entry = rules.slots[_probe(rules.slots, _hash(folded, start, stop, inside_word))]
+        if entry:
+            return _int(entry & _ID), stop
+        lengths &= lengths - np.uint64(1)
+    return UNKNOWN, start + _width(folded[start])
 
 
 @inline
@@ -232,15 +295,15 @@ def scan(
 ) -> tuple[int, bool]:
     """Write one text's token ids. Return their count, and whether any token is known."""
     words = fold_and_split(rules, address, size, scratch, origins)
-    folded, starts = simd.pointer(scratch.folded, 0), simd.pointer(scratch.starts, 0)
-    hashes = simd.pointer(scratch.hashes, 0)
+    folded, hashes = simd.pointer(scratch.folded, 0), simd.pointer(scratch.hashes, 0)
     for word in range(words):  # so that the cache misses of all the words overlap
-        hashes[word] = _hash(folded, _int(starts[word]), _int(starts[word + 1]), False)
+        start, end = _word(scratch, word)
+        hashes[word] = _hash(folded, start, end, False)
         simd.prefetch(rules.slots, _home(rules.slots, hashes[word]))
     ids[0] = START
     count, known = _int(rules.markers), _int(0)
     for word in range(words):
-        start, end = _int(starts[word]), _int(starts[word + 1])
+        start, end = _word(scratch, word)
         at, stop = start, end
         token = _int(rules.slots[_probe(rules.slots, hashes[word])] & _ID)
         while True:
@@ -281,7 +344,8 @@ def spell(rules: Rules, places: Longs, scratch: Scratch, out: Bytes) -> int:
     size = 0
     for row in range(len(places)):
         for word in range(fold_and_split(rules, places[row, 0], places[row, 1], scratch, None)):
-            for at in range(scratch.starts[word], scratch.starts[word + 1]):
+            start, end = _word(scratch, word)
+            for at in range(start, end):
                 out[size] = scratch.folded[at]
                 size += 1
             out[size] = ord(" ")

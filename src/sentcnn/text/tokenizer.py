@@ -1,12 +1,14 @@
 """The tokenizer: a vocabulary, and the rules that cut a text into its tokens."""
 
 import hashlib
+import string
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sentcnn.native.arrays import Bytes, Ints, Longs, offsets_of
 from sentcnn.text import scanner
@@ -121,34 +123,28 @@ class Tokenizer:
     def rules(self) -> scanner.Rules:
         """The tables that the kernels read."""
         table = characters()
-        folded = code_points("".join(map(chr, range(128))).lower())
-        kinds = self.kinds[folded].astype(np.int32)
-        shortcuts = np.full(256, -1, np.int32)
-        shortcuts[:128] = folded | (kinds != SPACE) << 8 | (kinds & JOINS) << 9
-        shortcuts[:128][kinds == INVISIBLE] = -1
         return scanner.Rules(
-            shortcuts,
             self.kinds,
             table.combining,
             table.fold_index,
             table.fold_offsets,
             table.folds,
-            self._fill_slots(),
+            *self._key_tables(),
+            bool(self.kinds[code_points(string.ascii_lowercase + string.digits)].all()),
+            self.punctuation,
             self.pieces,
             self.markers,
         )
 
-    def _fill_slots(self) -> np.typing.NDArray[np.uint64]:
+    def _key_tables(self) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
         spelt = "\n".join((*self.vocabulary, *self.aliases)) + "\n"
         keys = np.frombuffer(bytearray(spelt.encode() + bytes(scanner.SLACK)), np.uint8)
         ends = np.flatnonzero(keys == ord("\n"))
         ids = np.array([*range(len(self.vocabulary)), *self.aliases.values()], np.int32)
-        most = len(spelt) if self.pieces else 3 * len(ends)
-        slots = np.zeros(1 << most.bit_length(), np.uint64)
-        scanner.fill_slots(keys, ends, ids, False, slots)  # first, so most need a single probe
-        if self.pieces:
-            scanner.fill_slots(keys, ends, ids, True, slots)
-        return slots
+        slots = np.zeros(1 << (3 * len(ends)).bit_length(), np.uint64)
+        lengths = np.zeros(1 << scanner.OPENING_BITS, np.uint64)
+        scanner.fill_tables(keys, ends, ids, slots, lengths)
+        return slots, lengths
 
 
 def _batches(texts: Iterable[str]) -> Iterator[tuple[Longs, scanner.Scratch, int]]:
