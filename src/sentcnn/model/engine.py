@@ -29,7 +29,7 @@ class Engine:
 
     def __init__(self, tokenizer: Tokenizer, network: Network, threads: int) -> None:
         self._rules, self._folded = tokenizer.rules, fold(network, threads)
-        self._threads = threads
+        self._tokenizer, self._threads = tokenizer, threads
         self._local = threading.local()
         work, places = self._workspace(), np.empty((0, 2), np.int64)
         example = (self._rules, self._folded, work, places, 0, NO_VALUES, _NO_BEST, _NO_BEST_VALUES)
@@ -51,15 +51,14 @@ class Engine:
 
     def attribute(self, texts: Texts, labels: Ints, top: int) -> Iterator[Attributions]:
         """Run `attribution.attribute` on one run of texts after another."""
-        for part in _parts(texts):
-            places = texts.places(part.start, part.stop)
+        for places in texts.runs():
+            lengths = np.diff(self._tokenizer.encode_run(places).offsets)  # to size the buffers
             longest = int(places[:, 1].max())
             work = self._workspace(longest)
-            notes = attribution.notes_for(self._folded, longest)
-            out = attribution.attributions_for(self._folded, places)
-            attribution.attribute(
-                self._rules, self._folded, work, notes, places, labels[part], top, out
-            )
+            notes = attribution.notes_for(self._folded, longest, lengths.max())
+            out = attribution.attributions_for(self._folded, len(places), lengths.sum())
+            attribution.attribute(self._rules, self._folded, work, notes, places, labels, top, out)
+            labels = labels[len(places) :]
             yield out
 
     def _share_out(

@@ -1,6 +1,7 @@
 """Which phrases decided an answer."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -32,8 +33,24 @@ class Explanation:
 
 
 def read_explanations(
-    found: Attributions, texts: Sequence[str], names: Sequence[Any]
+    runs: Iterable[Attributions], texts: Sequence[str], names: Sequence[Any]
 ) -> list[Explanation]:
+    """The explanations of `texts`, from the kernel's results for one run of them after another."""
+    # Phrases hold no cycles, and the collector's passes over them would be most of the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        explanations: list[Explanation] = []
+        for found in runs:
+            done = len(explanations)
+            explanations += _read_run(found, texts[done : done + len(found.labels)], names)
+        return explanations
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _read_run(found: Attributions, texts: Sequence[str], names: Sequence[Any]) -> list[Explanation]:
     offsets = found.offsets
     phrases = found.phrases[: offsets[-1]]
     starts, ends = phrases[:, :2].T.astype(np.int64).tolist()

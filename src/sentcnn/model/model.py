@@ -107,11 +107,8 @@ class Model:
         located = as_texts(strings)
         wanted = np.stack([self._columns(which, len(strings)) for which in (label, versus)], axis=1)
         most = 2**62 if top is None else _check_top(top, 0)
-        explanations: list[Explanation] = []
-        for found in self._engine.attribute(located, wanted, most):
-            some = strings[len(explanations) : len(explanations) + len(found.labels)]
-            explanations += read_explanations(found, some, self.label_names)
-        return explanations
+        found = self._engine.attribute(located, wanted, most)
+        return read_explanations(found, strings, self.label_names)
 
     def was_trained_on(self, texts: Iterable[str]) -> bool:
         """Whether these are the training texts, all of them and no others, in any order."""

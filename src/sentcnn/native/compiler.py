@@ -13,11 +13,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 from sentcnn.native import compile_listeners
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Inside a kernel, `int` leaves a narrow or unsigned integer as it is. This widens it.
+signed = cast(type[int], np.int64)
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 

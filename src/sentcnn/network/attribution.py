@@ -11,7 +11,8 @@ from sentcnn.native.arrays import Ints, Longs
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.folding import Folded
 from sentcnn.network.inference import Workspace, find_features, find_scores, top_label
-from sentcnn.text.scanner import Rules, most_tokens, scan
+from sentcnn.text.scanner import Rules, scan
+from sentcnn.text.splitter import most_tokens
 
 Doubles = NDArray[np.float64]
 
@@ -33,6 +34,7 @@ class Notes(NamedTuple):
     word_of: Ints  # (tokens,)
     word_spans: Ints  # (words, 2)
     winners: Ints  # (widths * filters,)
+    window_sums: Longs  # (MAX_WIDTH + tokens,)
     grid: Doubles  # (words, reach): the contribution of a phrase, by its first word and its length
 
 
@@ -40,26 +42,25 @@ def _reach(folded: Folded) -> int:
     return max(2, int(folded.windows[:, 0].max()))
 
 
-def notes_for(folded: Folded, capacity: int) -> Notes:
-    tokens = most_tokens(capacity)
+def notes_for(folded: Folded, size: int, tokens: int) -> Notes:
+    """For texts of up to `size` bytes and `tokens` tokens."""
     return Notes(
-        np.empty((tokens, 2), np.int32),
+        np.empty((most_tokens(size), 2), np.int32),
         np.empty((tokens, 2), np.int32),
         np.empty(tokens, np.int32),
         np.empty((tokens, 2), np.int32),
         np.empty(folded.floors.size, np.int32),
+        np.empty(MAX_WIDTH + tokens, np.int64),
         np.empty((tokens, _reach(folded))),
     )
 
 
-def attributions_for(folded: Folded, places: Longs) -> Attributions:
-    texts = len(places)
-    most = most_tokens(int(places[:, 1].sum()), texts) * _reach(folded)
+def attributions_for(folded: Folded, texts: int, tokens: int) -> Attributions:
     return Attributions(
         np.empty(texts, np.int32),
         np.empty((texts, 3)),
         np.zeros(texts + 1, np.int64),
-        np.empty((most, 3)),
+        np.empty((tokens * _reach(folded), 3)),
     )
 
 
@@ -97,12 +98,18 @@ def _share_out(
     bias = sign * float(folded.output_bias[label])
     filters = folded.floors.shape[1]
     unit = sign * np.float64(folded.output_units[label])
+    sums = simd.pointer(notes.window_sums, MAX_WIDTH)  # by where the window starts
     for row, window in enumerate(folded.windows):
-        for column in range(row * filters, (row + 1) * filters):
-            if work.peaks[0, column]:
-                weight = folded.output[label, column]
-                start, term = notes.winners[column], work.peaks[0, column] * weight * unit
-                bias += _credit(notes, max(start, first), min(start + window[0] - 1, last), term)
+        for start in range(-window[0], count):
+            sums[start] = 0
+        winners = simd.pointer(notes.winners, row * filters)
+        peaks = simd.pointer(work.peaks, (0, row * filters))
+        weights = simd.pointer(folded.output, (label, row * filters))
+        for at in range(filters):  # a filter with no winner adds zero, which needs no branch
+            sums[max(winners[at], -window[0])] += peaks[at] * weights[at]
+        for start in range(1 - window[0], count):
+            stop = min(start + window[0] - 1, last)
+            bias += _credit(notes, max(start, first), stop, sums[start] * unit)
     terms = folded.terms
     if terms.unit and count:
         unit = sign * terms.unit / np.sqrt(count)

@@ -12,7 +12,8 @@ from sentcnn.network.folding import GROUP, Folded
 from sentcnn.network.pooling import NO_WINNER, max_over_time
 from sentcnn.network.product import BLOCK, TILE, dot, multiply
 from sentcnn.network.terms import TermTable, pair_row, prefetch_terms
-from sentcnn.text.scanner import Rules, Scratch, most_tokens, scan, scratch_for
+from sentcnn.text.scanner import Rules, scan
+from sentcnn.text.splitter import Scratch, most_tokens, scratch_for
 
 SCORES, SOFTMAX, SIGMOID = range(3)  # what `classify` writes
 

@@ -5,7 +5,7 @@ and Arrow both keep UTF-8 already, so a kernel is given each text's address and 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -23,6 +23,7 @@ _utf8 = types.ExternalFunction(
 )
 _clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
+_RUN_TEXTS, _RUN_BYTES = 2048, 2**18
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -86,6 +87,16 @@ class Texts:
             # UTF-8 has no surrogates. An invisible character in its place keeps the offsets.
             self._items[start + row] = _SURROGATE.sub("\0", item)
         return places
+
+    def runs(self) -> Iterator[Longs]:
+        """The places of all the texts, a few hundred kilobytes or one longer text at a time."""
+        for start in range(0, self.count, _RUN_TEXTS):
+            places = self.places(start, start + _RUN_TEXTS)
+            runs = np.cumsum(places[:, 1]) // _RUN_BYTES
+            if runs[-1]:
+                yield from np.split(places, np.flatnonzero(np.diff(runs)) + 1)
+            else:
+                yield places
 
 
 class _ArrowTexts(Texts):

@@ -8,10 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sentcnn.native.arrays import Bytes, Ints, Longs, offsets_of
-from sentcnn.text import scanner
+from sentcnn.text import scanner, splitter
 from sentcnn.text.characters import (
     ACCENTS,
     ALONE,
@@ -27,8 +26,6 @@ from sentcnn.text.strings import as_texts
 PAD = "<PAD>"  # id 0: padding and every unknown token, always a row of zeros
 MARKERS = ("<START>", "<END>")
 CONTINUES = "##"  # before a piece that does not start its word
-
-_TEXTS_A_CALL = 4096
 
 
 class Tokens(NamedTuple):
@@ -68,19 +65,25 @@ class Tokenizer:
         return self.vocabulary[1:3] == MARKERS
 
     def encode(self, texts: Iterable[str]) -> Tokens:
-        ids, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-        for places, scratch, capacity in _batches(texts):
-            out, offsets = np.empty(capacity, np.int32), np.empty(len(places) + 1, np.int64)
-            scanner.encode(self.rules, places, scratch, out, offsets)
-            ids.append(out[: offsets[-1]].copy())
-            lengths.append(np.diff(offsets))
-        return Tokens(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
+        runs = [self.encode_run(places) for places in as_texts(texts).runs()]
+        ids = np.concatenate([np.empty(0, np.int32), *(run.ids for run in runs)])
+        lengths = np.concatenate([np.empty(0, np.int64), *(np.diff(run.offsets) for run in runs)])
+        return Tokens(ids, offsets_of(lengths))
+
+    def encode_run(self, places: Longs) -> Tokens:
+        """Encode one of `Texts.runs`."""
+        sizes = places[:, 1]
+        ids = np.empty(splitter.most_tokens(sizes.sum(), len(sizes)), np.int32)
+        offsets = np.empty(len(sizes) + 1, np.int64)
+        scanner.encode(self.rules, places, splitter.scratch_for(sizes.max()), ids, offsets)
+        return Tokens(ids[: offsets[-1]].copy(), offsets)
 
     def words(self, texts: Iterable[str]) -> Iterator[list[str]]:
         """Each text's words, folded, before any is looked up."""
-        for places, scratch, capacity in _batches(texts):
-            out = np.empty(2 * capacity, np.uint8)
-            size = scanner.spell(self.rules, places, scratch, out)
+        for places in as_texts(texts).runs():
+            sizes = places[:, 1]
+            out = np.empty(2 * splitter.most_tokens(sizes.sum(), len(sizes)), np.uint8)
+            size = splitter.spell(self._alphabet, places, splitter.scratch_for(sizes.max()), out)
             yield from map(str.split, out[:size].tobytes().decode().split("\n")[:-1])
 
     @cached_property
@@ -120,37 +123,26 @@ class Tokenizer:
         return kinds
 
     @cached_property
-    def rules(self) -> scanner.Rules:
-        """The tables that the kernels read."""
+    def _alphabet(self) -> splitter.Alphabet:
         table = characters()
-        return scanner.Rules(
+        return splitter.Alphabet(
             self.kinds,
             table.combining,
             table.fold_index,
             table.fold_offsets,
             table.folds,
-            *self._key_tables(),
             bool(self.kinds[code_points(string.ascii_lowercase + string.digits)].all()),
             self.punctuation,
-            self.pieces,
-            self.markers,
         )
 
-    def _key_tables(self) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    @cached_property
+    def rules(self) -> scanner.Rules:
+        """The tables that the kernels read."""
         spelt = "\n".join((*self.vocabulary, *self.aliases)) + "\n"
-        keys = np.frombuffer(bytearray(spelt.encode() + bytes(scanner.SLACK)), np.uint8)
+        keys = np.frombuffer(bytearray(spelt.encode() + bytes(splitter.SLACK)), np.uint8)
         ends = np.flatnonzero(keys == ord("\n"))
         ids = np.array([*range(len(self.vocabulary)), *self.aliases.values()], np.int32)
         slots = np.zeros(1 << (3 * len(ends)).bit_length(), np.uint64)
         lengths = np.zeros(1 << scanner.OPENING_BITS, np.uint64)
         scanner.fill_tables(keys, ends, ids, slots, lengths)
-        return slots, lengths
-
-
-def _batches(texts: Iterable[str]) -> Iterator[tuple[Longs, scanner.Scratch, int]]:
-    """Runs of texts, each with scratch for its longest and a bound on its tokens."""
-    located = as_texts(texts)
-    for start in range(0, located.count, _TEXTS_A_CALL):
-        places = located.places(start, start + _TEXTS_A_CALL)
-        sizes = places[:, 1]
-        yield places, scanner.scratch_for(sizes.max()), scanner.most_tokens(sizes.sum(), len(sizes))
+        return scanner.Rules(self._alphabet, slots, lengths, self.pieces, self.markers)
