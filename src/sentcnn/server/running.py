@@ -74,8 +74,9 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
 
 
 class _Protocol(HttpToolsProtocol):
-    """Uvicorn's fast parser, less two faults: it keeps headers of any size, and it drops the body
-    of a request that offers HTTP/2, as those of Java's own client do."""
+    """Uvicorn's fast parser, less three faults. It keeps headers of any size; it drops the body of
+    a request that offers HTTP/2, as those of Java's own client do; and it keeps a connection that
+    was reset in memory until its idle time is up."""
 
     _head: int | None = None  # bytes of the head so far, while one is being read
 
@@ -86,6 +87,11 @@ class _Protocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head = None
         super().on_headers_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self.timeout_keep_alive_task is not None:
+            self.timeout_keep_alive_task.cancel()
 
     def data_received(self, data: bytes) -> None:
         if self._head is not None:
