@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import sentcnn
 
 fragments = st.sampled_from(
-    ["refund", " ", "My Order", "parcel", "é", "e\u0301", "½", "好", "\ud800"]
+    ["refund", " ", "My Order", "parcel", "é", "e\u0301", "½", "n't", "'", "好", "\ud800"]
 )
 texts = st.lists(fragments | st.text(max_size=5), max_size=15).map("".join)
 
@@ -33,7 +33,7 @@ def test_bias_and_phrases_add_up_to_the_score(support_model, plain_model, texts,
 
 
 def test_phrases_are_whole_words_of_the_original_text(support_model):
-    text = "😀 Unrefundable  cafe\u0301 par\u200bcel"
+    text = "😀 Unrefundable  cafe\u0301 par\u200bcel hasn’t l'été"
     (explanation,) = support_model.explain([text])
     assert {word for phrase in explanation.phrases for word in phrase.text.split()} == {
         *text.split()

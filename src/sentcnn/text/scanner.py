@@ -9,7 +9,7 @@ from sentcnn.limits import MAX_VOCABULARY
 from sentcnn.native import simd
 from sentcnn.native.arrays import CACHE_LINE, Bytes, Ints, Longs, SignedBytes
 from sentcnn.native.compiler import inline, kernel, signed
-from sentcnn.text.characters import UNSPACED
+from sentcnn.text.characters import LETTER, UNSPACED
 from sentcnn.text.splitter import Alphabet, Scratch, char_width, decode, fold_and_split, word_bounds
 
 UNKNOWN, START, END = 0, 1, 2  # token ids; the last two only where the tokenizer adds markers
@@ -114,6 +114,20 @@ def _longest_piece(
 
 
 @inline
+def _is_inner_apostrophe(rules: Rules, scratch: Scratch, word: int, origins: Ints) -> bool:
+    folded, at = scratch.folded, scratch.starts[word]
+    if folded[at] != ord("'") or origins[at - 1, 1] != origins[at, 0]:
+        return False
+    before = scratch.starts[word - 1]
+    return bool(
+        origins[at, 1] == origins[at + 1, 0]
+        and folded[at - 1] != ord(" ")
+        and rules.alphabet.kinds[decode(folded, before, char_width(folded[before]))] == LETTER
+        and rules.alphabet.kinds[decode(folded, at + 1, char_width(folded[at + 1]))] == LETTER
+    )
+
+
+@inline
 def scan(
     rules: Rules,
     address: int,
@@ -152,6 +166,9 @@ def scan(
                 whole = rules.alphabet.kinds[decode(folded, at, char_width(folded[at]))] != UNSPACED
                 spans[count, 0] = origins[start if whole else at, 0]
                 spans[count, 1] = origins[(end if whole else stop) - 1, 1]
+                if 0 < word < words - 1 and _is_inner_apostrophe(rules, scratch, word, origins):
+                    spans[count, 0] -= 1  # it overlaps its neighbours, so "don't" is one word
+                    spans[count, 1] += 1
             count += 1
             if stop == end:
                 break
