@@ -14,6 +14,9 @@ import time
 from pathlib import Path
 from statistics import fmean, stdev
 
+import numpy as np
+from sklearn.model_selection import KFold
+
 import sentcnn
 
 SETS = ("mr", "sst5", "sst2", "subj", "trec", "cr", "mpqa")
@@ -34,24 +37,31 @@ PUBLISHED = {
 
 
 def read(name, *splits):
+    """The texts and the labels, as (2, rows)."""
     rows = []
     for split in splits:
         path = Path(os.environ["SENTCNN_DATA"], "data", name, f"{split}.csv")
         with path.open(encoding="utf-8", newline="") as file:
             rows += csv.DictReader(file)
-    return [row["text"] for row in rows], [row["label"] for row in rows]
+    return np.array([(row["text"], row["label"]) for row in rows], object).T
 
 
-def accuracies(preset, name, **options):
+def accuracy(train, test, **options):
+    """The top score always counts, as published, though `predict` would sometimes abstain."""
+    model = sentcnn.train(*train, **options)
+    answers = np.array(model.labels)[model.decision_function(test[0]).argmax(axis=1)]
+    return 100 * np.mean(answers == test[1])
+
+
+def accuracies(name, preset, **options):
     """One for each fold, or for each seed."""
     if preset in KIM and name in CROSS_VALIDATED:
+        # His folds are random. `sentcnn crossval` is stricter: it keeps a text's copies together.
         rows = read(name, "train", "test")
-        scores = sentcnn.analysis.crossval(*rows, folds=10, preset=preset, **options).folds
-    else:
-        train, test = read(name, "train"), read(name, "test")
-        models = (sentcnn.train(*train, preset, seed=seed, **options) for seed in range(SEEDS))
-        scores = [sentcnn.analysis.evaluate(model, *test) for model in models]
-    return [100 * score.accuracy for score in scores]
+        folds = KFold(10, shuffle=True, random_state=0).split(rows.T)
+        return [accuracy(rows[:, a], rows[:, b], preset=preset, **options) for a, b in folds]
+    train, test = read(name, "train"), read(name, "test")
+    return [accuracy(train, test, preset=preset, seed=seed, **options) for seed in range(SEEDS)]
 
 
 def print_table(results):
@@ -80,7 +90,7 @@ def main():
         for preset in (preset for preset in arguments.presets if name in PUBLISHED[preset]):
             vectors = arguments.vectors if preset in KIM and preset != "kim-rand" else "none"
             start = time.process_time()
-            runs = accuracies(preset, name, vectors=vectors, threads=arguments.threads)
+            runs = accuracies(name, preset, vectors=vectors, threads=arguments.threads)
             results[preset, name] = fmean(runs)
             print(
                 f"{name:5} {preset:17} {fmean(runs):.2f}"

@@ -122,18 +122,17 @@ def test_kims_variants_keep_or_tune_a_files_vectors(example, tmp_path, preset, c
     vectors = np.array([[1, -1, 1, -1], [-1, -1, 1, 1]])
     path = tmp_path / "glove.txt"
     path.write_text("my 1 -1 1 -1\nthe -1 -1 1 1\n")
-    model = sentcnn.train(*example("train"), preset, path, threads=1, epochs=3)
+    model = sentcnn.train(*example("train"), preset, path, threads=1, epochs=10)
     found = model.network.embedding[model.tokenizer.encode(["my the"]).ids]
     drift = np.abs(found - channels * PRESETS[preset].vector_scale * vectors).max()
-    assert (drift > 1e-4) == moves
+    assert (drift > 1e-6) == moves
     assert drift < 0.1
 
 
 @pytest.mark.parametrize(
-    ("preset", "name", "floor"), [("one-hot", "trec", 88), ("wildml", "mr", 72)]
+    ("preset", "name", "floor"), [("one-hot", "trec", 89), ("wildml", "mr", 73)]
 )
-def test_an_articles_network_reaches_its_accuracy(dataset, preset, name, floor):
-    """One seed, so the floor is a point below that for the mean of three."""
-    model = sentcnn.train(*dataset(name, "train"), preset, threads=1)
-    texts, labels = dataset(name, "test")
-    assert 100 * np.mean(np.array(model.predict(texts), object) == labels) >= floor
+def test_an_articles_network_reaches_its_accuracy_over_three_seeds(dataset, preset, name, floor):
+    rows, (texts, labels) = dataset(name, "train"), dataset(name, "test")
+    answers = [sentcnn.train(*rows, preset, seed=n, threads=1).predict(texts) for n in range(3)]
+    assert 100 * np.mean(np.array(answers, object) == labels) >= floor

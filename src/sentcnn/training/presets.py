@@ -54,6 +54,7 @@ _ONE_HOT = _published(
     0.01,
     vectors="none",
     embedding="one-hot",
+    vector_scale=1,
     punctuation=False,
     widths=(3, 5, 7),
     filters=32,  # the article has one, which works on some seeds only
