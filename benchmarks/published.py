@@ -12,7 +12,7 @@ import csv
 import os
 import time
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean, mode, stdev
 
 import numpy as np
 from sklearn.model_selection import KFold
@@ -47,10 +47,9 @@ def read(name, *splits):
 
 
 def accuracy(train, test, **options):
-    """The top score always counts, as published, though `predict` would sometimes abstain."""
-    model = sentcnn.train(*train, **options)
-    answers = np.array(model.labels)[model.decision_function(test[0]).argmax(axis=1)]
-    return 100 * np.mean(answers == test[1])
+    """Published networks always answer. Where `predict` does not, guess the commonest label."""
+    answers, guess = sentcnn.train(*train, **options).predict(test[0]), mode(train[1])
+    return 100 * np.mean([guess if answer is None else answer for answer in answers] == test[1])
 
 
 def accuracies(name, preset, **options):
