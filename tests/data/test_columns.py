@@ -16,6 +16,8 @@ CELLS = {
     "number": lambda n: str(n + 1000),
     "date": lambda n: f"2024-03-0{n % 4 + 1}",
     "person": lambda n: f"Name Surname{n}",
+    "rare prose": lambda n: f"see the log of day {n}" * (n % 10 == 0),
+    "rare": lambda n: ("vip", "new", *[""] * 8)[n % 10],
     "flag": lambda n: str(n % 2),
     "other flag": lambda n: ("TRUE", "FALSE")[n % 3 > 0],
 }
@@ -36,6 +38,8 @@ def table(**columns):
         ),
         ({"text": "prose", "label": "flag", "category": "three"}, "text", ["label"]),
         ({"No": "number", "On": "date", "By": "person", "a": "prose", "b": "two"}, "a", ["b"]),
+        ({"text": "prose", "target": "flag", "via": "three"}, "text", ["target"]),
+        ({"text": "prose", "category": "rare"}, "text", ["category"]),
         ({"review": "two", "words": "prose"}, "words", ["review"]),
         ({"VideoId": "three", "a": "prose", "b": "flag", "c": "other flag"}, "a", ["b", "c"]),
         ({"a": "prose", "split": "three", "b": "flag", "c": "one"}, "a", ["b"]),
@@ -55,6 +59,8 @@ def test_columns_are_found_by_name_and_else_by_content(read, columns, text, labe
             r"(?s)a \(.*this is.*b \(.*a reply.*--text",
         ),
         ({"text": "prose", "team": "two", "via": "three"}, r"(?s)team.*ham \| spam.*via.*--label"),
+        ({"text": "prose", "tags": "rare", "team": "two"}, r"(?s)tags.*team"),
+        ({"Summary": "prose", "Description": "rare prose"}, r"(?s)Description.*Summary"),
         ({"text": "prose", "intent": "two", "category": "three"}, r"(?s)intent.*category"),
         ({"text": "prose", "label": "one", "via": "three"}, r"(?s)via.*label"),
         ({"text": "prose", "team": "two", "a": "flag", "b": "other flag"}, r"(?s)team.*a \(.*b \("),
@@ -63,6 +69,13 @@ def test_columns_are_found_by_name_and_else_by_content(read, columns, text, labe
 def test_two_plausible_readings_are_listed_with_samples(read, columns, candidates):
     with pytest.raises(DataError, match=candidates):
         read(table(**columns))
+
+
+def test_columns_are_not_announced_if_there_was_no_choice_to_make(read):
+    assert read(table(Text="prose", Label="two")).notes == ()
+    content = table(a="prose", team="two")
+    assert read(content, text=("a",), label=("team",)).notes == ()
+    assert read(content, remembered=Columns(("a",), ("team",))).notes == ()
 
 
 def test_a_file_sorted_by_label_shows_its_labels_in_a_later_block(read, monkeypatch):

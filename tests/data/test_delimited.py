@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sentcnn.data import read_texts
+from sentcnn.data import ReadOptions, read_texts
 from sentcnn.errors import DataError
 
 GOOD = [(f"this is message number {n}", ("ham", "spam")[n % 2]) for n in range(12)]
@@ -99,7 +99,7 @@ def test_rows_without_a_text_or_a_label_are_counted_with_their_lines(read):
     examples = read('text,label\n"two\nlines",a\n  ,b\n\nno label,\nshort row\ntext,label\nok,b\n')
     assert examples.texts == ["two\nlines", "ok"]
     assert (examples.rows, examples.label_counts) == (6, {"b": 2, "a": 1})
-    assert set(examples.notes[1:]) == {
+    assert set(examples.notes) == {
         "Left out 1 row with no text (a.csv, line 4).",
         "Left out 2 rows with no label (a.csv, lines 6, 7).",
         "Left out 1 row with repeated header (a.csv, line 8).",
@@ -135,6 +135,13 @@ def test_a_first_row_that_could_be_either_is_left_to_the_user(pairs, first):
     ("name", "content", "texts"),
     [
         ("a.txt", "Hi, Sam\nYes, please\nNo, thanks\n", ["Hi, Sam", "Yes, please", "No, thanks"]),
+        ("a.txt", "退款,谢谢\n你好,在吗\n快递,太慢\n", ["退款,谢谢", "你好,在吗", "快递,太慢"]),
+        ("a.txt", "Hi\nquestion, comment\nBye\n", ["Hi", "question, comment", "Bye"]),
+        ("a.txt", "RE:help me\nFW:call back\n", ["RE:help me", "FW:call back"]),
+        ("a.txt", "7,where is it\n8,hello\n9,thank you\n", ["where is it", "hello", "thank you"]),
+        ("a.csv", "0\nwhere is it\n", ["where is it"]),
+        ("a.csv", '"x"\n"where is it"\n', ["where is it"]),
+        ("a.csv", "Kommentar\nwo ist es\n", ["wo ist es"]),
         ("a.txt", 'message\n"quoted"\n', ["message", '"quoted"']),
         ("a.csv", 'text\n"one, two"\nthree, four\n', ["one, two", "three, four"]),
         ("a.csv", "Review\nHi, Sam\nYes, please\n", ["Hi, Sam", "Yes, please"]),
@@ -146,3 +153,37 @@ def test_a_first_row_that_could_be_either_is_left_to_the_user(pairs, first):
 )
 def test_one_column_of_sentences_is_not_split_at_its_commas(save, name, content, texts):
     assert read_texts(save(name, content)) == texts
+
+
+def test_one_short_cell_above_sentences_is_left_to_the_user(save):
+    texts = [text for text, _ in GOOD]
+    path = save("a.csv", "\n".join(["Ticket Subject", *texts]))
+    with pytest.raises(DataError, match="--header or --no-header"):
+        read_texts(path)
+    assert read_texts(path, ReadOptions(header=True)) == texts
+
+
+def test_a_typed_list_keeps_the_space_after_a_comma_in_its_text(pairs):
+    rows = [*GOOD, ("well, it came", "ham")]
+    assert pairs("text, label\n" + lines(rows, ", ")) == rows
+
+
+def test_a_backslash_escapes_a_quote_however_late_it_comes(pairs):
+    content = "text,label\n" + lines(GOOD * 100) + r'"he said \"no\", twice",ham'
+    assert pairs(content) == [*GOOD * 100, ('he said "no", twice', "ham")]
+
+
+@pytest.mark.parametrize(("line", "reason"), [("Total,12", "a total"), (r"hello,\N", "no label")])
+def test_a_total_or_a_databases_null_is_not_a_label(read, line, reason):
+    examples = read(f"text,label\n{lines(GOOD)}{line}\n")
+    assert examples.label_counts == {"ham": 6, "spam": 6}
+    assert examples.skipped[reason].first == (("a.csv, line", 14),)
+
+
+def test_the_rule_of_a_markdown_table_is_not_a_row(pairs):
+    rows = "".join(f"| {text} | {label} |\n" for text, label in GOOD)
+    assert pairs(f"| text | label |\n|:--|---|\n{rows}", "a.md") == GOOD
+
+
+def test_a_cell_that_starts_with_the_separator_and_ends_in_a_line_break_is_one_cell(read):
+    assert read('text,label\n"""",a\n",\n",a\n').texts == ['"', ","]

@@ -4,6 +4,7 @@ import io
 import json
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -84,6 +85,19 @@ SAVED = {
         [("Ticket", "", "Triage"), ("No", "v2", "v1"), *((i, *r) for i, r in enumerate(ROWS))]
     ),
     "excel_hint.csv": "sep=;\n" + delimited(delimiter=";"),
+    "excel_hint_headerless.csv": "sep=;\n" + delimited(ROWS, delimiter=";"),
+    "ruled.csv": delimited([("v2", "v1"), ("----", "-----"), *ROWS]),
+    "qualtrics.csv": delimited(
+        [("Q1", "Q2"), ("What happened?", "Theme"), ('{"ImportId":"QID1"}',) * 2, *ROWS]
+    ),
+    "surveymonkey.csv": delimited(
+        [("Respondent ID", "What happened?", "Theme"), ("", "Open-Ended Response", "Response")]
+        + [(i, *row) for i, row in enumerate(ROWS)]
+    ),
+    "google_form.csv": delimited(
+        [("Timestamp", "What went wrong today?", "Who should see it?")]
+        + [(f"1/2/2024 10:00:0{i}", *row) for i, row in enumerate(ROWS)]
+    ),
     "blank_rows.csv": "\n" + delimited().replace("other\n", "other\n\n  \n,\n") + ",\n\n",
     "trailing_separator.csv": delimited(lineterminator=",\n"),
     "rows_end_in_separator.csv": "id,text,label\n"
@@ -100,6 +114,11 @@ SAVED = {
     "nested.parquet": parquet_file([{"data": {"text": t}, "tags": [y]} for t, y in ROWS]),
     "array.json": json.dumps(RECORDS, indent=2),
     "wrapped.json": json.dumps({"version": 2, "data": RECORDS}),
+    **{
+        f"pandas_{orient}.json": pd.DataFrame(RECORDS).to_json(orient=orient)
+        for orient in ("columns", "index", "split", "table")
+    },
+    "columns.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
     "pairs.json": json.dumps(ROWS),
     "lines.jsonl": json_lines(RECORDS),
     "lines.json": json_lines(RECORDS),
@@ -138,6 +157,7 @@ def test_standard_input_is_read_as_a_file_is(monkeypatch, name):
         ("cp1252", "Die Lieferung kam zu spät, schöne Grüße"),
         ("cp1250", "Przesyłka nie dotarła, proszę o zwrot pieniędzy"),
         ("cp1251", "Моя посылка до сих пор не пришла"),
+        ("mac_roman", "Die Lieferung kam zu spät, schöne Grüße"),
         ("shift_jis", "荷物がまだ届いていません"),
         ("gbk", "我的包裹还没有送到，请退款"),
         ("utf-8", "é"),
@@ -199,6 +219,14 @@ def test_a_folder_for_each_label_holds_a_document_a_file(save, paths):
         ["Lunch?\nAt noon.", "Win a café"],
         ["ham", "spam"],
     )
+
+
+@pytest.mark.parametrize("table", ["plain.csv", "lines.jsonl.gz", "table.parquet"])
+def test_a_folder_of_tables_is_not_read_as_a_text_each(save, table):
+    for split in ("train", "test"):
+        save(f"data/{split}/{table}", SAVED[table])
+    with pytest.raises(DataError, match=r"data holds tables.*data/test/\*"):
+        read_examples("data")
 
 
 def test_files_of_different_formats_and_columns_are_one_set(save):
@@ -272,7 +300,8 @@ def test_the_format_can_be_given(save):
         ("a.xlsx", SAVED["book.xlsx"][:-200], "not a readable workbook"),
         ("a.jsonl", json_lines(RECORDS) + '{"text": "cut', "line 9, column 10: .* not valid JSON"),
         ("a.json", '[\n{"text": "a"},\n]', "line 3, column 1"),
-        ("a.json", '{"text": {"0": "a"}, "label": {"0": "b"}}', 'orient="records"'),
+        ("a.json", '{"train": [["a", "b"]], "test": [["c", "d"]]}', "one array of rows"),
+        ("a.json", '[{"tag": "a", "patterns": ["hi there", "good day"]}]', "a list of texts"),
         ("a.json", "[" * 100_000, "cannot read this JSON"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",

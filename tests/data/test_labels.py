@@ -28,6 +28,14 @@ def records(*labels):
         ("a.csv", numbered("text,a,b", "1,1", "1,", ",", ",1")),
         ("a.csv", numbered("text,tags", "\"['a', 'b']\"", '"[""a""]"', "[]", "['b']")),
         ("a.csv", numbered("text,tags", "['a' 'b']", "['a']", "[]", "['b']")),
+        ("a.csv", numbered("text,tags", "\"('a', 'b')\"", "\"('a',)\"", "()", "{'b'}")),
+        ("a.csv", numbered("text,tags", '"c(""a"", ""b"")"', "a", "c()", "b")),
+        ("a.csv", numbered("text,tags", '"{a,b}"', "{a}", "{}", "{b}")),
+        ("a.csv", numbered("text,tags", '"[a, b]"', "[a]", "[]", "[b]")),
+        ("a.csv", numbered("text,tags", '"a\nb"', "a", "[]", "b")),
+        ("a.csv", numbered("text,a,b", "x,X", "x,", ",", ",x")),
+        ("a.csv", numbered("text,a,b", "t,t", "t,f", "f,f", "f,t")),
+        ("a.csv", numbered("text,a,b", "WAHR,WAHR", "WAHR,FALSCH", "FALSCH,", "FALSCH,WAHR")),
     ],
 )
 def test_every_way_to_write_several_labels_keeps_the_negative_example(read, name, content):
@@ -68,6 +76,16 @@ def test_cells_are_split_where_asked_or_where_the_parts_are_labels(read):
 def test_several_columns_can_each_name_a_label(read):
     content = numbered("text,first,second", "a,b", "a,", "c,a")
     assert read(content, label=("first", "second")).labels == [["a", "b"], ["a"], ["c", "a"]]
+
+
+def test_columns_that_share_the_labels_name_all_hold_labels(read):
+    content = numbered("Summary,Labels,Labels", "a,b", "a,", "c,a")
+    assert read(content).labels == [["a", "b"], ["a"], ["c", "a"]]
+    assert read(content, label=("2",)).labels == ["a", "a", "c"]
+
+
+def test_a_decimal_comma_joins_no_labels(read):
+    assert read(numbered("text,stars", '"1,5"', "1", "5")).labels == ["1,5", "1", "5"]
 
 
 def test_a_flag_that_is_neither_yes_nor_no_names_its_cell(read):

@@ -11,17 +11,18 @@ from typing import Any
 import numpy as np
 
 from sentcnn.data.header import SAMPLE_ROWS
-from sentcnn.data.labels import as_flag
+from sentcnn.data.labels import as_tick
 from sentcnn.data.names import (
     LABEL_NAMES,
     TEXT_NAMES,
     is_bookkeeping,
+    is_date,
     is_number,
     name_key,
     word_count,
 )
 from sentcnn.data.options import Columns, ReadOptions
-from sentcnn.data.table import Rows
+from sentcnn.data.table import Rows, Table
 from sentcnn.errors import DataError
 
 
@@ -62,25 +63,36 @@ class Column:
     @property
     def bookkeeping(self) -> bool:
         """Whether it identifies, dates or splits the rows."""
-        dates = (re.fullmatch(r"\d+[-/.]\d+[-/.]\d+([ T].{,20})?", value) for value in self.values)
-        return is_bookkeeping(self.name) or (bool(self.values) and all(dates))
+        return is_bookkeeping(self.name) or (bool(self.values) and all(map(is_date, self.values)))
+
+    @property
+    def sparse(self) -> bool:
+        """Whether most rows leave it empty, as an export's optional fields are."""
+        return sum(cell not in (None, "") for cell in self.cells) < len(self.cells) / 2
+
+    @property
+    def several_texts(self) -> bool:
+        """Whether its cells are lists of sentences, as against one text or its words."""
+        return any(isinstance(cell, list) and len(cell) > 1 for cell in self.cells) and (
+            self.words > 1.2
+        )
 
     @cached_property
     def flags(self) -> bool:
         """Whether it holds yes or no, in any spelling. A few other cells are mistakes in it."""
-        valid = sum(as_flag(value) is not None for value in self.values)
+        valid = sum(as_tick(value) is not None for value in self.values)
         return valid > 0.9 * len(self.values) and not any(isinstance(c, list) for c in self.cells)
 
     def __str__(self) -> str:
         shown = (" ".join(value[:40].split()) for value in list(dict.fromkeys(self.values))[:3])
-        return f"{self.name} ({self.distinct} distinct): {' | '.join(shown)}"
+        return f"{self.name} ({self.distinct} distinct): {' | '.join(shown) or 'empty'}"
 
 
 class Chooser:
     """Chooses among one table's columns, from rows spread over all its batches."""
 
-    def __init__(self, name: str, batches: Sequence[Rows], options: ReadOptions) -> None:
-        self.name, self.options = name, options
+    def __init__(self, table: Table, batches: Sequence[Rows], options: ReadOptions) -> None:
+        self.name, self.header, self.options = table.name, table.header or (), options
         self.remembered = options.remembered or Columns()
         # Random rows, since every nth row of a file whose labels take turns has the same label.
         rng, share = np.random.default_rng(0), SAMPLE_ROWS / max(sum(map(len, batches)), 1)
@@ -98,8 +110,6 @@ class Chooser:
             return self.find(self.options.text, "--text")
         taken = [*map(self._match, self.options.label), self.group]
         columns = [column for column in self.columns.values() if column.name not in taken]
-        if len(columns) == 1:
-            return (columns[0].name,)
 
         def misnamed(column: Column) -> bool:
             """Whether it holds numbers or labels, while another column holds prose."""
@@ -111,14 +121,38 @@ class Chooser:
         if not all(re.fullmatch(r"column_\d+", c.name) and misnamed(c) for c in recalled):
             return tuple(column.name for column in recalled)
         sure, usual = (_named(columns, rank) for rank in TEXT_NAMES)
-        if named := sure or [column for column in usual if not misnamed(column)]:
-            return self._only([column for column in named if column.words >= 3] or named, "text")
-        wordy = [column for column in columns if not column.numeric and not column.bookkeeping]
-        prose = [column for column in wordy if column.words >= 3] or wordy
-        return self._only([column for column in prose if not column.few] or prose, "text")
+        found = _wordiest(sure or [column for column in usual if not misnamed(column)])
+        if not sure and all(column.sparse for column in found):
+            prose = _wordiest([c for c in columns if not c.numeric and not c.bookkeeping])
+            others = [column for column in prose if not column.few] or prose
+            found += [c for c in others if c not in found and not (found and c.words < 3)]
+        (name,) = self._only(columns if len(columns) == 1 else found, "text")
+        if self.columns[name].several_texts:
+            raise DataError(
+                f'{self.name}: "{name}" holds a list of texts in each row. Give each text a row of '
+                f"its own, or join each list into one text with --text {shlex.quote(name)}"
+            )
+        return (name,)
 
     def label(self, text: Sequence[str]) -> tuple[str, ...]:
         """The label's column, several columns of flags, or none if the table holds only texts."""
+        found = self._label(text)
+        if any(map(str.isdecimal, self.options.label)) or self.remembered.label == found[:1]:
+            return found
+        # Jira gives each of an issue's labels a column, all with the same name.
+        typed = dict(zip(self.columns, self.header, strict=False))
+        headings = {name for name in found if typed.get(name) == name}
+        return tuple(dict.fromkeys([*found, *(name for name in typed if typed[name] in headings)]))
+
+    def is_news(self, chosen: Columns) -> bool:
+        """Whether to say what was chosen: not if it was asked for, remembered or all there is."""
+        told = {*self.options.text, *self.options.label}
+        told |= {*self.remembered.text, *self.remembered.label}
+        if sorted(map(name_key, self.columns)) == ["label", "text"]:
+            told |= set(self.columns)
+        return not told.issuperset((*chosen.text, *chosen.label))
+
+    def _label(self, text: Sequence[str]) -> tuple[str, ...]:
         if self.options.label:
             found = self.find(self.options.label, "--label")
             if both := set(found) & set(text):
@@ -138,8 +172,11 @@ class Chooser:
         if (answer := self.columns.get("answer")) and "reject" in answer.values:
             named = [*(column for column in named if column.distinct > 1), answer]
         varied = [column for column in named if column.distinct > 1]
-        if len(varied) > 1 or (varied and (sure or not varied[0].flags)):
+        if len(varied) > 1 or (varied and sure):
             return self._only(varied, "label")
+        among_flags = varied and varied[0].flags and sum(column.flags for column in columns) > 1
+        if varied and not varied[0].sparse and not among_flags:
+            return (varied[0].name,)
         return self._label_by_content(columns, named)
 
     def _label_by_content(self, columns: list[Column], named: list[Column]) -> tuple[str, ...]:
@@ -204,6 +241,11 @@ class Chooser:
             f"More than one column of {self.name} could be the {role}:{listed}\nChoose, as in "
             f"--{role} {shlex.quote(candidates[0].name)}, or repeat --{role} to use several."
         )
+
+
+def _wordiest(columns: list[Column]) -> list[Column]:
+    """Those that hold sentences, or failing that phrases, or failing that anything."""
+    return [c for c in columns if c.words >= 3] or [c for c in columns if c.words >= 2] or columns
 
 
 def _leaf(name: str) -> str:

@@ -166,7 +166,7 @@ class _Reader:
         self, spilled: dict[int, list[str]], read: list[list[str]], typed: list[list[str]]
     ) -> None:
         """Give surplus cells back to the longest column, if the cells after it then fit theirs."""
-        join = self.dialect.separator.join
+        join = (self.dialect.separator + " " * self.dialect.spaced).join
         whole = [row for position, row in enumerate(read) if position not in spilled] or read
         columns = [set(column) for column in zip(*whole, strict=True)][: self.named]
         longest = max(range(self.named), key=lambda i: sum(len(row[i]) for row in whole))

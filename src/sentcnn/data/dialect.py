@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING
@@ -66,7 +67,7 @@ def parse(lines: Sequence[str], dialect: Dialect, final: bool = True) -> Parsed:
             if not final and "end of data" in str(error):
                 break
         strays.append(len(rows))
-        rows.append([_unquoted(cell, dialect.quote) for cell in _split(lines[starts[-1]], dialect)])
+        rows.append(_stray_cells(lines[starts[-1]], dialect))
         starts.append(starts[-1] + 1)
     parsed = Parsed(rows, starts, strays)
     return parsed if len(rows) == starts[-1] else _unmerged(parsed, lines, dialect)
@@ -77,7 +78,7 @@ def _unmerged(parsed: Parsed, lines: Sequence[str], dialect: Dialect) -> Parsed:
 
     That is valid CSV, but its lines have a row's cells, with labels that other rows have.
     """
-    values = [set(filter(None, column)) for column in zip_longest(*parsed.rows)]
+    values = [set(column) - {None, "", dialect.quote} for column in zip_longest(*parsed.rows)]
     rows: list[list[str]] = []
     starts: list[int] = []
     strays: list[int] = []
@@ -97,6 +98,14 @@ def _unmerged(parsed: Parsed, lines: Sequence[str], dialect: Dialect) -> Parsed:
             rows.append(row)
             starts.append(start)
     return Parsed(rows, [*starts, parsed.starts[-1]], strays)
+
+
+def _stray_cells(line: str, dialect: Dialect) -> list[str]:
+    """Spark and MySQL put a backslash before a quote, and the sample may not have had one."""
+    if '\\"' in line:
+        with suppress(csv.Error):
+            return next(replace(dialect, escape="\\").reader(iter([line])))
+    return [_unquoted(cell, dialect.quote) for cell in _split(line, dialect)]
 
 
 def _split(line: str, dialect: Dialect) -> list[str]:
@@ -124,7 +133,15 @@ class _Trial:
         """Whether the separators are mostly followed by a space, as punctuation is."""
         split = [row for row in self.rows if len(row) > 1]
         spaced = sum(row[1].startswith(" ") for row in split) >= len(split) / 2
-        return self.dialect.separator != "\t" and (self.dialect.spaced or spaced)
+        return self.dialect.separator in ",;" and (self.dialect.spaced or spaced)
+
+    @property
+    def keyed(self) -> bool:
+        """Whether a column holds identifiers or labels, as the halves of sentences would not."""
+        return any(
+            len(set(column)) < len(column) or all(re.fullmatch(r"\S*\d\S*", c) for c in column[1:])
+            for column in zip(*self.rows, strict=False)
+        )
 
 
 def sniff(head: bytes, options: ReadOptions, likely: str | None, labelled: bool) -> Dialect | None:
@@ -172,7 +189,9 @@ def _is_table(
         return likely and not headed and trial.regular > 0.95 and bool(telling)
     if likely or options.header is not None:
         return trial.regular >= (0.9 if headed else 0.5)
-    return trial.regular > 0.95 and len(trial.rows) > (1 if trial.dialect.separator == "\t" else 2)
+    if trial.dialect.separator == "\t":
+        return trial.regular > 0.95 and len(trial.rows) > 1
+    return trial.regular > 0.95 and len(trial.rows) > 2 and (trial.keyed or len(trial.rows) > 9)
 
 
 def _best_quoting(lines: list[str], separator: str, options: ReadOptions) -> _Trial:
@@ -218,4 +237,6 @@ def _try(lines: list[str], dialect: Dialect, options: ReadOptions) -> _Trial:
     regular = sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0
     single = dialect.separator == ONE_COLUMN.separator
     names = names_columns([row for row in rows if single or len(row) > 1], options)
+    if not single and not regular and rows and len(rows[0]) == 1:
+        names = 0  # among whole sentences, "question, comment" is one more
     return _Trial(dialect, names, regular, rows, len(parsed.strays))

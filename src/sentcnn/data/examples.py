@@ -1,5 +1,6 @@
 """Labelled examples, read from any number of files."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -84,14 +85,15 @@ def _gather(
         batches = list(table.batches)
     if not len(batches[0]):
         raise DataError(f"{table.name} has no rows. Export it again, or leave it out.")
-    chooser = Chooser(table.name, batches, options)
+    chooser = Chooser(table, batches, options)
     text = chooser.text()
     columns = Columns(text, chooser.label(text))
     group = [chooser.group] if chooser.group else []
     if columns.label:
-        progress.note(
-            f"{table.name}: the text is {quoted(text)} and the label {quoted(columns.label)}."
-        )
+        if chooser.is_news(columns):
+            progress.note(
+                f"{table.name}: the text is {quoted(text)} and the label {quoted(columns.label)}."
+            )
     elif name is not None and (len(chooser.columns) == 1 or table.format is None):
         progress.note(f'{table.name}: every text has the label "{name}".')
     else:
@@ -118,8 +120,9 @@ def _finish(
     if separator is None and columns.label and (remembered.multi_label or not remembered.label):
         separator = find_separator(name for row in gathered.counts for name in row)
         if separator:
-            heard.note(f'Split the labels at "{separator}". --label-separator "" keeps them whole.')
-    columns = replace(columns, label_separator=separator)
+            mark = json.dumps(separator)
+            heard.note(f'Split the labels at {mark}. --label-separator "" keeps them whole.')
+    columns = replace(columns, label_separator=separator, multi_label=remembered.multi_label)
     final = settle_labels(gathered.counts, columns, heard)
     for reason, tally in gathered.skipped.items():
         heard.note(f"Left out {tally.describe(reason)}.")
@@ -127,7 +130,9 @@ def _finish(
         heard.note(f"Kept {gathered.spilled.describe(SPILLED)}.")
     if not gathered.texts:
         raise DataError(
-            "No row has both a text and a label. Choose columns with --text and --label."
+            f"No row has both a text in {quoted(columns.text)} and a label"
+            f"{' in ' * bool(columns.label)}{quoted(columns.label)}. "
+            "Choose other columns with --text and --label."
         )
 
     label_counts: Counter[str] = Counter()

@@ -8,16 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from sentcnn.data import nested
-from sentcnn.data.source import BLOCK_BYTES, read_document, too_long
+from sentcnn.data.options import SUFFIXES
+from sentcnn.data.source import BLOCK_BYTES, read_document, suffix_of, too_long
 from sentcnn.data.table import Rows
+from sentcnn.errors import DataError
 from sentcnn.limits import MAX_TEXT_BYTES
 
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "_success"}
 
 
 def read_folder(folder: Path, encoding: str | None) -> Iterator[Rows]:
     """A document a file, labelled by the subfolder that it is in, if there are any."""
     paths = sorted(_documents(folder))
+    tables = [path for path in paths if suffix_of(path) in SUFFIXES]
+    if tables and 2 * len(tables) >= len(paths):
+        pattern = tables[0].with_name("*" + tables[0].suffix)
+        raise DataError(
+            f"{folder} holds tables, but a folder is read as one text a file. "
+            f"Name the tables themselves, as in {pattern}"
+        )
     places = [path.relative_to(folder) for path in paths]
     labels = [place.parts[0] if len(place.parts) > 1 else None for place in places]
     texts: list[str] = []

@@ -1,5 +1,6 @@
 """Which format a file is in, and the reader for it."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,23 +16,13 @@ from sentcnn.data.delimited import read_delimited
 from sentcnn.data.dialect import sniff
 from sentcnn.data.folders import read_folder
 from sentcnn.data.jsons import read_json, read_json_lines
-from sentcnn.data.options import Format, ReadOptions
+from sentcnn.data.options import SUFFIXES, Format, ReadOptions
 from sentcnn.data.source import BLOCK_BYTES, Source, decode, open_source, whole_lines
 from sentcnn.data.table import Rows, Table, from_lists
 from sentcnn.files import StrPath
 from sentcnn.progress import Progress
 
 _MAGIC = {b"PAR1": Format.PARQUET, b"PK\x03\x04": Format.XLSX, b"\xd0\xcf\x11\xe0": Format.XLSX}
-_SUFFIXES = {
-    ".csv": Format.CSV,
-    ".tsv": Format.TSV,
-    ".tab": Format.TSV,
-    ".json": Format.JSON,
-    ".jsonl": Format.JSONL,
-    ".ndjson": Format.JSONL,
-    ".parquet": Format.PARQUET,
-    ".xlsx": Format.XLSX,
-}
 _SEPARATORS: dict[Format | None, str] = {Format.CSV: ",", Format.TSV: "\t"}
 _SPLITS = {Format.FASTTEXT: lines.split_fasttext, Format.TREC: lines.split_trec}
 
@@ -50,7 +41,7 @@ def open_table(
     `labelled` says that the labels have to be inside it, and `live` that each line of a pipe
     should be handed on as it arrives.
     """
-    if str(path) != "-" and _is_folder(Path(path)):
+    if str(path) != "-" and os.path.isdir(path):  # noqa: PTH112  Path.is_dir can raise
         batches = read_folder(Path(path), options.encoding)
         yield Table(str(path), None, _without_empty(batches, None, progress))
         return
@@ -61,19 +52,12 @@ def open_table(
         yield replace(table, batches=_without_empty(table.batches, source, progress))
 
 
-def _is_folder(path: Path) -> bool:
-    try:
-        return path.is_dir()
-    except OSError:  # opening it will say why
-        return False
-
-
 def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bool) -> Table:
     name = source.name
     kind = options.format or _MAGIC.get(source.magic[:4])
     if kind is None and source.file.isatty():
         kind = Format.LINES
-    named = kind or _SUFFIXES.get(source.suffix)
+    named = kind or SUFFIXES.get(source.suffix)
     if named is Format.PARQUET:
         return Table(name, named, read_parquet(source))
     if named is Format.XLSX:
@@ -85,7 +69,7 @@ def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bo
         if b"\n" in head or b"\r" in head or len(head) >= BLOCK_BYTES:
             break
     blocks = chain([head], blocks)
-    kind = kind or _by_content(head[: 2**16].decode(errors="ignore"), named, source.live)
+    kind = kind or _by_content(head[: 2**16].decode(errors="ignore"), named, source.live, labelled)
     if kind is Format.JSON:
         return Table(name, kind, read_json(name, blocks))
     blocks = whole_lines(blocks, name)
@@ -102,7 +86,7 @@ def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bo
     return Table(name, kind, lines.read_lines(blocks, _SPLITS.get(kind, lines.split_plain)))
 
 
-def _by_content(head: str, named: Format | None, live: bool) -> Format | None:
+def _by_content(head: str, named: Format | None, live: bool, labelled: bool) -> Format | None:
     """What the first lines show, else what the name says. None leaves a table or plain lines."""
     first = [line.strip() for line in re.split(r"[\r\n]+", head, maxsplit=50)[:50] if line.strip()]
     if named in (Format.JSON, Format.JSONL, None) and first:
@@ -113,7 +97,8 @@ def _by_content(head: str, named: Format | None, live: bool) -> Format | None:
     if named is None and first:
         if sum(bool(lines.FASTTEXT_LABEL.search(line)) for line in first) > len(first) / 2:
             return Format.FASTTEXT
-        if sum(bool(re.match(lines.TREC_LABEL, line)) for line in first) > 0.8 * len(first):
+        trec = lines.TREC_LABEL if labelled else lines.TREC_COARSE  # "RE:help" may be a text
+        if sum(bool(re.match(trec, line)) for line in first) > 0.8 * len(first):
             return Format.TREC
     return named
 

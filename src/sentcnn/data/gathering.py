@@ -7,7 +7,8 @@ from itertools import compress
 
 import numpy as np
 
-from sentcnn.data.labels import SEPARATORS, Labels, as_flag, merge_spellings
+from sentcnn.data.labels import SEPARATORS, Labels, as_flag, bare_lists, merge_spellings
+from sentcnn.data.names import is_number
 from sentcnn.data.options import Columns
 from sentcnn.data.table import Numbers, Rows, Table
 from sentcnn.data.tally import Tally
@@ -15,6 +16,8 @@ from sentcnn.data.texts import quoted
 from sentcnn.errors import DataError
 from sentcnn.limits import MAX_LABELS
 from sentcnn.progress import Progress
+
+_TOTAL = re.compile(r"(?i)(grand )?total:?")
 
 
 class Gathered:
@@ -78,12 +81,20 @@ def _left_out(
             reasons["repeated header"].append(at)
         elif label is None:
             reasons["no label"].append(at)
+    if texts and _TOTAL.fullmatch(texts[-1]) and _is_sum(labels):
+        reasons["a total"].append(len(texts) - 1)
     if textless := reasons.pop("no text", None):
         others = rows.cells.take(textless).to_pydict().values()
         for at, *cells in zip(textless, *others, strict=True):
             blank = all(cell is None or not str(cell).strip() for cell in cells)
             reasons["blank" if blank else "no text"].append(at)
     return reasons
+
+
+def _is_sum(labels: list[Labels | None]) -> bool:
+    """Whether the last row's label is a number that no other row has."""
+    last = labels[-1]
+    return bool(last and is_number(last[0]) and labels.count(last) == 1)
 
 
 def settle_labels(
@@ -96,9 +107,12 @@ def settle_labels(
             row: tuple(str(at) for at, cell in enumerate(row) if as_flag(cell)) for row in counts
         }
     split, spellings = {}, Counter[str]()
+    mark = columns.label_separator
+    listed = bare_lists((name for row in counts for name in row), columns.multi_label)
     for row, count in counts.items():
-        mark = columns.label_separator
-        parts = [part for name in row for part in name.split(mark)] if mark else row
+        parts = [
+            part for name in row for part in listed.get(name, name.split(mark) if mark else [name])
+        ]
         split[row] = [part.strip() for part in parts if part.strip()]
         spellings.update(dict.fromkeys(split[row], count))
     merged = merge_spellings(spellings)

@@ -1,17 +1,20 @@
 """Where a table starts, and whether its first row names the columns."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from sentcnn.data.labels import label_key
-from sentcnn.data.names import headings, is_number, name_key, word_count
+from sentcnn.data.names import headings, is_date, is_number, name_key, word_count
 from sentcnn.data.options import ReadOptions
 from sentcnn.errors import DataError
 
 SAMPLE_ROWS = 2000
 _TITLE_ROWS = 20  # how far down a header is looked for
+_RULE = re.compile(r"[\s:+|]*--[-\s:+|]*")  # under a header, from Markdown or a database
+_SURVEY = re.compile(r'\{"ImportId":.*|Open-Ended Response')  # Qualtrics; SurveyMonkey
 
 Row = Sequence[str]
 
@@ -26,9 +29,10 @@ class Layout:
 
 
 def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
-    """Lay out a table from its first rows. Only rows above a header are ever passed over."""
+    """Lay out a table from its first rows. Only titles and headers are ever passed over."""
     at = None if options.header is False else _find_header(name, rows, options)
-    start = 0 if at is None else at + 1
+    hinted = bool(rows) and re.fullmatch("sep=.?", "".join(rows[0])) is not None  # for Excel
+    start = int(hinted) if at is None else _below_header(rows, at)
     data = [row for row in rows[start:] if _filled(row)]
     usual = usual_width(data)
     unnamed = ["text"] if usual == 1 else [""] * usual
@@ -50,6 +54,8 @@ def find_layout(name: str, rows: Sequence[Row], options: ReadOptions) -> Layout:
         notes.append(
             f"Passed over {titles} {'row' if titles == 1 else 'rows'} above the header of {name}."
         )
+    if at is not None and start > at + 1:
+        notes.append(f"Took {start - at} rows as the header of {name}.")
     return Layout(start, header or [""], at is not None, named, notes)
 
 
@@ -99,6 +105,18 @@ def _find_header(name: str, rows: Sequence[Row], options: ReadOptions) -> int | 
     return first if verdict else None
 
 
+def _below_header(rows: Sequence[Row], at: int) -> int:
+    """The first row of data. Some tools write one or two more rows under the names."""
+    for last, row in enumerate(rows[at + 1 : at + 3], at + 1):
+        if any(map(_SURVEY.fullmatch, row)) or (last == at + 1 and _is_rule(row)):
+            return last + 1
+    return at + 1
+
+
+def _is_rule(row: Row) -> bool:
+    return _filled(row) > 1 and _RULE.fullmatch("".join(row)) is not None
+
+
 def _below_titles(rows: Sequence[Row], filled: Sequence[int]) -> int:
     """The first row that is more than a title: one cell above rows that have several."""
     wide = sum(count > 1 for count in filled) > sum(count == 1 for count in filled) / 2
@@ -113,9 +131,10 @@ def _is_header(rows: Sequence[Row], at: int) -> bool | None:
     """Whether a row is unlike the rows below it. None if that cannot be told."""
     row = [cell.strip() for cell in rows[at]]
     below = [other for other in rows[at + 1 :] if _filled(other) and other != rows[at]]
-    if len(row) == 1 or not below:
-        # A column of texts may well start with a short one, but hardly with a name like this.
-        return len(row) == 1 and "_" in row[0] and row[0].isidentifier()
+    if len(row) == 1:
+        return _is_lone_name(row[0], [other[0] for other in below])
+    if not below or _is_rule(below[0]):
+        return bool(below)
     cells = [cell for cell in row if cell]
     if len(cells) > 1 and cells == [str(number) for number in range(len(cells))]:
         return True  # pandas numbers the columns that have no names
@@ -124,8 +143,8 @@ def _is_header(rows: Sequence[Row], at: int) -> bool | None:
         values = [other[column] for other in below if _filled(other[column : column + 1])]
         if not cell or not values:
             continue
-        if all(map(is_number, values)):
-            signs.add("number" if is_number(cell) else "name above numbers")
+        if all(map(_is_figure, values)):
+            signs.add("number" if _is_figure(cell) else "name above numbers")
         elif _recurs(rows, at, column):
             signs.add("recurs")
         elif _is_sentence(cell):
@@ -141,6 +160,18 @@ def _is_header(rows: Sequence[Row], at: int) -> bool | None:
     if "sentence" in signs:  # a survey's question above its answers, or a label that occurs once
         return None if len(signs) > 1 else False
     return True if signs else None
+
+
+def _is_lone_name(cell: str, below: Sequence[str]) -> bool | None:
+    """Whether the top of a single column names it. A text may well be as short as a name."""
+    if cell in ("0", "x") or ("_" in cell and cell.isidentifier()):  # pandas's name, and R's
+        return True
+    stands_out = len(below) > 4 and sum(map(_is_sentence, below)) > 0.9 * len(below)
+    return None if stands_out and not _is_sentence(cell) else False
+
+
+def _is_figure(cell: str) -> bool:
+    return is_number(cell) or is_date(cell)
 
 
 def _is_sentence(cell: str) -> bool:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from sentcnn.data import nested
 from sentcnn.data.lines import read_lines, split_plain
+from sentcnn.data.names import TEXT_NAMES, name_key
 from sentcnn.data.table import Rows, bytes_of
 from sentcnn.errors import DataError
 
@@ -121,21 +122,38 @@ def read_json_lines(name: str, blocks: Iterator[bytes]) -> Iterator[Rows]:
 
 def read_json(name: str, blocks: Iterator[bytes]) -> Iterator[Rows]:
     document = _load(b"".join(blocks).decode().rstrip() or "[]", 1, name)
-    if isinstance(document, dict):  # such as {"version": 2, "data": [...]}
-        lists = [v for v in document.values() if isinstance(v, list) and v and type(v[0]) is dict]
-        strings = [key for key, value in document.items() if isinstance(value, str)]
-        if "text" in strings or (strings and not lists):
-            document = [document]
-        elif len(lists) == 1:
-            document = lists[0]
+    if isinstance(document, dict):
+        document = _rows_in(document)
     if not isinstance(document, list):
         raise DataError(
             f"{name} does not hold one array of rows. Save it as an array with an object for "
-            'each row, or as JSON Lines (in pandas, orient="records").'
+            "each row, or as JSON Lines."
         )
     for start in range(0, len(document), _BATCH_ROWS):
         objects = [_as_object(value) for value in document[start : start + _BATCH_ROWS]]
         yield _rows(nested.strings(objects), range(start + 1, start + 1 + len(objects)), name)
+
+
+def _rows_in(document: dict[str, Any]) -> list[Any] | None:
+    """The rows in an object: under one key, as pandas lays them out, or the object itself."""
+    values = list(document.values())
+    kinds = set(map(type, values))
+    if kinds == {list} and {"columns", "data"} <= document.keys():
+        names = list(map(str, document["columns"]))
+        if all(type(row) is list and len(row) == len(names) for row in document["data"]):
+            return [dict(zip(names, row, strict=True)) for row in document["data"]]
+    if kinds == {dict} and all(key.isdecimal() for value in values for key in value):
+        index = dict.fromkeys(key for value in values for key in value)
+        return [{name: column.get(key) for name, column in document.items()} for key in index]
+    if kinds == {dict} and all(map(str.isdecimal, document)):
+        return values
+    tables = [value for value in values if type(value) is list and value and type(value[0]) is dict]
+    if type(document.get("text")) is str or (str in kinds and not tables):
+        return [document]
+    named = any(name_key(key) in names for key in document for names in TEXT_NAMES)
+    if kinds == {list} and named and not tables and len(set(map(len, values))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    return tables[0] if len(tables) == 1 else None
 
 
 def _rows(objects: pa.Array, numbers: Any, name: str) -> JsonRows:

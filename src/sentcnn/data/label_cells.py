@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from sentcnn.data.columns import Chooser
-from sentcnn.data.labels import Labels, as_flag, as_list
+from sentcnn.data.labels import Labels, as_list, as_tick
 from sentcnn.data.table import Rows, Table
 from sentcnn.errors import DataError
 
@@ -21,7 +21,7 @@ class LabelCells:
         self.flags = chooser.are_flags(columns)
         # Where cells are only ever ticked, a row of empty ones has nothing ticked.
         self.ticks = self.flags and all(
-            all(map(as_flag, chooser.columns[column].values)) for column in columns
+            all(map(as_tick, chooser.columns[column].values)) for column in columns
         )
         self.known: dict[Cells, Labels | None] = {tuple(columns): None} if self.flags else {}
 
@@ -45,13 +45,13 @@ class LabelCells:
             name: str(cell or "").strip() for name, cell in zip(self.columns, key, strict=True)
         }
         for name, cell in cells.items():
-            if cell and as_flag(cell) is None:
+            if cell and as_tick(cell) is None:
                 raise ValueError(
                     f'"{name}" is "{cell[:40]}". Use a number from 0 to 1, TRUE or FALSE.'
                 )
         if not any(cells.values()) and not self.ticks:
             return None
-        return tuple(name.strip() for name, cell in cells.items() if as_flag(cell))
+        return tuple(name.strip() for name, cell in cells.items() if as_tick(cell))
 
 
 def _hashable(column: pa.Array) -> list[Any]:
@@ -67,7 +67,7 @@ def _listed(cells: Cells) -> Labels | None:
     for cell in cells:
         if isinstance(cell, tuple):
             lists.append(cell)
-        elif cell and (cell := cell.strip()):
+        elif cell and (cell := cell.strip()) and cell != "\\N":  # a database dump's null
             lists.append((cell,) if (items := as_list(cell)) is None else items)
     names = (name.strip() for names in lists for name in names)
     return tuple(filter(None, names)) if lists else None

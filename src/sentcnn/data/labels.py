@@ -1,6 +1,7 @@
 """From label cells to labels: flags, lists, separators, and spellings of one label."""
 
 import ast
+import csv
 import json
 import re
 import unicodedata
@@ -11,8 +12,12 @@ from typing import Any
 
 Labels = tuple[str, ...]  # a row's; empty for a negative example
 
-SEPARATORS = "|;,"
+SEPARATORS = "|;,\n"
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+# In a column of its own: ticks, initials, and a spreadsheet's TRUE and FALSE in other languages.
+_TICKED = "x ✓ ✔ t y ja oui sí si sim wahr vrai verdadero verdadeiro vero waar sant prawda истина"
+_UNTICKED = "f n nein non não falsch faux falso onwaar falskt fałsz ложь"
+_TICKS = dict.fromkeys(_TICKED.split(), True) | dict.fromkeys(_UNTICKED.split(), False)
 
 
 def label_key(label: object) -> str:
@@ -41,8 +46,15 @@ def as_flag(cell: str) -> bool | None:
     return number >= 0.5 if 0 <= number <= 1 else None
 
 
+def as_tick(cell: str) -> bool | None:
+    """`as_flag`, for a cell in a column that is named for one label."""
+    return _TICKS.get(cell.strip().casefold(), as_flag(cell))
+
+
 def as_list(cell: str) -> Labels | None:
-    """The labels in a cell such as ["a", "b"] or ['a', 'b'], which is how a CSV holds a list."""
+    """The labels in a cell such as ["a", "b"], ('a',) or c("a", "b"): a list that was printed."""
+    if found := re.fullmatch(r"""(?:c?\(|\{)((?:['"].*)?)[)}]""", cell):
+        cell = f"[{found[1]}]"
     if not (cell.startswith("[") and cell.endswith("]")):
         return None
     # NumPy prints no commas, and Python would then join the strings.
@@ -55,12 +67,24 @@ def as_list(cell: str) -> Labels | None:
     return None
 
 
+def bare_lists(cells: Iterable[str], multi_label: bool) -> dict[str, Labels]:
+    """The labels in each of {a,b} and [a, b], if no cell is otherwise: [x] alone may be a label."""
+    found = {cell: re.fullmatch(r"[\[{](.*)[\]}]", cell) for cell in cells}
+    inner = {cell: match[1] for cell, match in found.items() if match}
+    if len(inner) < len(found) or not (multi_label or any("," in cell for cell in inner)):
+        return {}
+    return {cell: tuple(next(csv.reader([text]))) for cell, text in inner.items()}
+
+
 def find_separator(cells: Iterable[str]) -> str | None:
     """The mark that joins labels which mostly also occur alone, as | does in a, b and a|b."""
-    alone = {label_key(cell) for cell in cells}
+    cells = set(cells)
+    alone = set(map(label_key, cells))
     for mark in SEPARATORS:
-        parts = {part.strip() for cell in alone if mark in cell for part in cell.split(mark)}
-        if len(parts & alone) > len(parts) / 2:
+        joined = [cell for cell in cells if mark in cell]
+        parts = {label_key(part) for cell in joined for part in cell.split(mark)}
+        decimals = all(re.fullmatch(r"-?\d+,[05]0*", cell) for cell in joined)  # 3,5 stars
+        if len(parts & alone) > len(parts) / 2 and not decimals:
             return mark
     return None
 

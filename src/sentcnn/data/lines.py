@@ -11,6 +11,7 @@ from sentcnn.data.table import Rows
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
 TREC_LABEL = r"^\s*(?P<fine>(?P<coarse>[A-Z]+):[a-z]+)(?:[\s\xa0]|$)"
+TREC_COARSE = r"\s*(ABBR|DESC|ENTY|HUM|LOC|NUM):[a-z]"
 
 
 def read_lines(

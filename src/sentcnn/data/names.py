@@ -11,6 +11,8 @@ TEXT_NAMES = (
         *("sentence", "sentences", "review", "reviews", "message", "messages", "comment"),
         *("comments", "utterance", "body", "content", "tweet", "tweets", "question", "query"),
         *("description", "document", "feedback", "phrase", "headline", "sms", "prompt", "input"),
+        *("texte", "texto", "testo", "tekst", "kommentar", "nachricht", "commentaire"),
+        *("comentario", "mensaje", "текст", "отзыв", "文本", "评论", "内容", "本文"),
     },
 )
 LABEL_NAMES = (
@@ -19,6 +21,8 @@ LABEL_NAMES = (
         *("class", "classes", "category", "categories", "cats", "intent", "sentiment", "target"),
         *("tag", "tags", "topic", "topics", "emotion", "polarity", "queue", "rating", "stars"),
         *("choices", "coarse"),
+        *("kategorie", "klasse", "catégorie", "classe", "categoría", "categoria", "etiqueta"),
+        *("метка", "категория", "класс", "标签", "类别", "ラベル"),
     },
 )
 _BOOKKEEPING = {"id", "uuid", "hash", "path", "url", "date", "time", "at", "split", "fold"}
@@ -53,6 +57,10 @@ def is_bookkeeping(name: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return re.fullmatch(r"\s*[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?\s*", cell) is not None
+
+
+def is_date(cell: str) -> bool:
+    return re.fullmatch(r"\s*\d+[-/.]\d+[-/.]\d+(,?[ T]\d.{,30})?\s*", cell) is not None
 
 
 def word_count(cell: str) -> float:

@@ -18,6 +18,18 @@ class Format(StrEnum):
     LINES = "lines"
 
 
+SUFFIXES = {
+    ".csv": Format.CSV,
+    ".tsv": Format.TSV,
+    ".tab": Format.TSV,
+    ".json": Format.JSON,
+    ".jsonl": Format.JSONL,
+    ".ndjson": Format.JSONL,
+    ".parquet": Format.PARQUET,
+    ".xlsx": Format.XLSX,
+}
+
+
 @dataclass(frozen=True)
 class Columns:
     """Where the texts and labels were found. No label column means that files' names gave them."""

@@ -30,7 +30,7 @@ class Source:
     """An open input, already unpacked if it was gzip."""
 
     name: str
-    suffix: str  # in lower case, and without .gz
+    suffix: str
     magic: bytes  # the first few bytes
     stream: io.BufferedReader | gzip.GzipFile
     file: io.BufferedReader
@@ -81,8 +81,13 @@ def open_source(path: StrPath, live: bool = False) -> Iterator[Source]:
             packed = file.peek(2).startswith(b"\x1f\x8b") if not file.isatty() else False
             stream = gzip.GzipFile(fileobj=file) if packed else file
             magic = stream.peek(8)[:8]
-        suffix = Path(name.lower().removesuffix(".gz")).suffix
-        yield Source(name, suffix, magic, stream, file, size, live and size is None and not packed)
+        live = live and size is None and not packed
+        yield Source(name, suffix_of(name), magic, stream, file, size, live)
+
+
+def suffix_of(path: StrPath) -> str:
+    """The extension in lower case, and without .gz."""
+    return Path(str(path).lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
@@ -147,7 +152,7 @@ def _detect(block: bytes, name: str, wide: bool) -> str:
     evidence = block if wide else b"".join(line for line in lines if not line.isascii())
     found = chardet.detect(
         evidence,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
         max_bytes=2**14,
         prefer_superset=True,
         compat_names=False,

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from sentcnn.data.columns import Chooser
 from sentcnn.data.formats import open_table
-from sentcnn.data.options import Format, ReadOptions
+from sentcnn.data.options import Columns, Format, ReadOptions
 from sentcnn.data.source import too_long
 from sentcnn.data.table import Rows, Table
 from sentcnn.errors import DataError
@@ -46,10 +46,10 @@ def choose_text(
     table: Table, batches: Sequence[Rows], options: ReadOptions, progress: Progress
 ) -> tuple[str, ...]:
     """The text's columns. It says which, if there was a choice."""
-    chooser = Chooser(table.name, batches, options)
+    chooser = Chooser(table, batches, options)
     columns = chooser.text()
     fixed = table.format in (None, Format.FASTTEXT, Format.TREC) or len(chooser.columns) == 1
-    if not fixed and not options.text:
+    if not fixed and chooser.is_news(Columns(columns)):
         progress.note(f"{table.name}: the text is {quoted(columns)}.")
     return columns
 

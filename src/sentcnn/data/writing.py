@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sentcnn.data import nested
-from sentcnn.data.options import Format
+from sentcnn.data.options import SUFFIXES, Format
 from sentcnn.data.table import as_strings, bytes_of
 from sentcnn.errors import DataError
 from sentcnn.files import StrPath, atomic_path
@@ -20,13 +20,7 @@ from sentcnn.progress import SILENT, Progress
 
 Sink = Callable[[memoryview], object]
 
-_SUFFIXES = {
-    ".csv": Format.CSV,
-    ".tsv": Format.TSV,
-    ".jsonl": Format.JSONL,
-    ".ndjson": Format.JSONL,
-    ".parquet": Format.PARQUET,
-}
+_WRITTEN = (Format.CSV, Format.TSV, Format.JSONL, Format.PARQUET)
 # A spreadsheet trims a cell, then runs it if it starts with one of these and is not a number.
 _FORMULA = r"^\s*[-=+@]\s*\S"
 _NUMBER = r"^\s*[-+](\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?\s*$"
@@ -101,9 +95,8 @@ class DelimitedWriter(Writer):
         for mark in marks[1:]:
             special |= data == mark
         chosen = np.zeros(len(cells), bool)
-        chosen[np.searchsorted(offsets, np.flatnonzero(special).astype(np.int32), "right") - 1] = (
-            True
-        )
+        places = np.flatnonzero(special).astype(np.int32)
+        chosen[np.searchsorted(offsets, places, "right") - 1] = True
         inner = cells.filter(chosen)
         if ord('"') in marks:
             inner = pc.replace_substring(inner, '"', '""')
@@ -182,9 +175,9 @@ class ParquetWriter(Writer):
 def output_format(path: StrPath, default: Format = Format.CSV) -> Format:
     """The format that a file's extension asks for."""
     suffix = Path(path).suffix.lower()
-    if suffix and suffix not in _SUFFIXES:
+    if suffix and SUFFIXES.get(suffix) not in _WRITTEN:
         raise DataError(f"Cannot write {path}: end its name in .csv, .tsv, .jsonl or .parquet.")
-    return _SUFFIXES.get(suffix, default)
+    return SUFFIXES.get(suffix, default)
 
 
 @contextmanager
