@@ -2,23 +2,33 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sentcnn import Phrase
-from sentcnn.views.highlights import runs, sides, strongest
+from sentcnn import Explanation, Phrase
+from sentcnn.views.highlights import readable, runs, sides
 
 
 @given(
     st.lists(
-        st.sampled_from(["refund", " ", "é", "my order", "\n"]) | st.text(max_size=3), max_size=30
+        st.sampled_from(["refund", " ", "'", "é", "my order", "\n"]) | st.text(max_size=3),
+        max_size=30,
     ),
     st.integers(0, 6),
 )
 def test_what_is_shown_adds_up_to_the_score_and_spells_the_text(plain_model, parts, top):
     text = "".join(parts)
-    shown = strongest(plain_model.explain([text])[0], top)
+    shown = readable(text, plain_model.explain([text])[0], top)
     total = shown.bias + shown.remainder + sum(phrase.contribution for phrase in shown.phrases)
     assert total == pytest.approx(shown.score, abs=1e-3)
     assert len(shown.phrases) <= top
     assert "".join(run.text for run in runs(text, shown.phrases)) == text
+
+
+@pytest.mark.parametrize("mark", "'\u2019")
+def test_a_phrase_takes_in_the_word_that_it_cuts_at_an_apostrophe(mark):
+    text = f"that{mark}s {mark}fine{mark}"
+    spans = [(5, 6, 1.0), (0, 5, 2.0), (8, 12, 0.5)]
+    phrases = [Phrase(text[start:end], start, end, amount) for start, end, amount in spans]
+    shown = readable(text, Explanation("a", 3.5, 0.0, phrases), 5).phrases
+    assert shown == [Phrase(f"that{mark}s", 0, 6, 3.0), Phrase("fine", 8, 12, 0.5)]
 
 
 def test_overlapping_phrases_are_summed():

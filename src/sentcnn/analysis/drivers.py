@@ -8,6 +8,7 @@ from typing import Any
 
 from sentcnn.analysis.copies import copy_key
 from sentcnn.analysis.pairs import model_answers
+from sentcnn.analysis.words import whole_words
 from sentcnn.errors import InputError
 from sentcnn.model import Model
 from sentcnn.progress import SILENT, Progress
@@ -63,9 +64,10 @@ def _add_up(model: Model, texts: list[str], label: Any, versus: Any, top: int) -
     totals, counts, keys = defaultdict[str, float](float), Counter[str](), dict[str, str]()
     for start in range(0, len(texts), _TEXTS_A_CALL):
         some, seen = texts[start : start + _TEXTS_A_CALL], list[str]()
-        for explanation in model.explain(some, label, versus, _PHRASES_A_TEXT):
+        explanations = model.explain(some, label, versus, _PHRASES_A_TEXT)
+        for text, explanation in zip(some, explanations, strict=True):
             own = set()
-            for phrase in explanation.phrases:
+            for phrase in whole_words(text, explanation.phrases):
                 if phrase.contribution > 0:
                     key = keys.get(phrase.text) or keys.setdefault(
                         phrase.text, copy_key(phrase.text)

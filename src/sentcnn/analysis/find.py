@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sentcnn.analysis.words import widen
 from sentcnn.errors import InputError
 from sentcnn.files import StrPath
 from sentcnn.native.arrays import Bools, Floats, Longs
@@ -176,7 +177,7 @@ def _words(tokenizer: Tokenizer, text: str) -> Iterator[tuple[Span, list[int], l
 def _joined(spans: Iterable[Span], text: str) -> list[Span]:
     """In order, and as one where they overlap or only spaces divide them."""
     joined: list[Span] = []
-    for start, end in sorted(spans):
+    for start, end in sorted(widen(text, *span) for span in spans):
         if joined and not text[joined[-1][1] : start].strip():
             start, reached = joined.pop()
             end = max(end, reached)

@@ -75,7 +75,7 @@ def _explain_texts(
     model: "Model", texts: list[str], label: Any, versus: Any, top: int | None, as_json: bool
 ) -> None:
     from sentcnn.views.explanations import show_explanation
-    from sentcnn.views.highlights import strongest
+    from sentcnn.views.highlights import readable, strongest
 
     results, shown = [], 0
     for text, given, row in zip(
@@ -94,7 +94,8 @@ def _explain_texts(
         others = [name for name in answers if label is None and name not in (first.label, versus)]
         for one in first, *model.explain([text] * len(others), others, versus):
             print(end="\n" * (shown > 0))
-            show_explanation(text, strongest(one, top or _PHRASES_SHOWN), chances, versus, answers)
+            brief = readable(text, one, top or _PHRASES_SHOWN)
+            show_explanation(text, brief, chances, versus, answers)
             shown += 1
     if as_json:
         print_json(results)

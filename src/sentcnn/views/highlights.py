@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from sentcnn.analysis.words import whole_words
 from sentcnn.model import Explanation, Phrase
 
 _WHOLE = 400  # a text of up to this many characters is shown whole
@@ -24,6 +25,11 @@ def strongest(explanation: Explanation, top: int) -> Explanation:
         phrases=sorted(by_size[:top], key=lambda phrase: -phrase.contribution),
         remainder=explanation.remainder + sum(phrase.contribution for phrase in by_size[top:]),
     )
+
+
+def readable(text: str, explanation: Explanation, top: int) -> Explanation:
+    """`strongest`, among phrases that cut no word at its apostrophe."""
+    return strongest(replace(explanation, phrases=whole_words(text, explanation.phrases)), top)
 
 
 def runs(text: str, phrases: Sequence[Phrase]) -> list[Run]:

@@ -11,7 +11,7 @@ from sentcnn.analysis.evaluate import Evaluation
 from sentcnn.data import Examples
 from sentcnn.model import Model
 from sentcnn.views import evaluation as words
-from sentcnn.views.highlights import Run, runs, strongest
+from sentcnn.views.highlights import Run, readable, runs
 from sentcnn.views.pages import render
 from sentcnn.views.plots import coverage_plot, reliability_plot
 from sentcnn.views.terminal import printable
@@ -114,7 +114,7 @@ def _mistakes(result: Evaluation, model: Model, examples: Examples) -> list[_Mis
         )
         rival = None if result.multi_label or labels[0] in result.unknown_labels else labels[0]
         (explanation,) = model.explain([text], result.labels[column], rival)
-        cut = runs(text, strongest(explanation, _PHRASES_MARKED).phrases)
+        cut = runs(text, readable(text, explanation, _PHRASES_MARKED).phrases)
         most = max((abs(run.contribution) for run in cut), default=0) or 1
         found.append(
             _Mistake(
