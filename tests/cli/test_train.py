@@ -60,6 +60,12 @@ def test_the_held_out_score_stands_beside_the_majority_baseline(train):
     assert all(f"{held_out[score]:.1%}" in line for score in ("accuracy", "baseline"))
 
 
+def test_a_run_with_nothing_to_warn_of_says_only_where_the_model_is(train):
+    outcome = train("train.csv", "--test", "test.csv")
+    assert [line for line in outcome.err.splitlines() if ".csv" in line or "test" in line] == []
+    assert outcome.out.splitlines()[0].endswith("No test text is among them.")
+
+
 def test_every_setting_has_a_flag(cli):
     shown = cli("train", "--help").out.split()
     assert all("--" + setting.name.replace("_", "-") in shown for setting in fields(Recipe))

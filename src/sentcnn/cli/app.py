@@ -30,6 +30,7 @@ COMMANDS = (
     "serve",
     "export",
 )
+_READERS = {"train", "predict", "evaluate", "crossval", "inspect", "explain"}
 
 
 def main() -> None:
@@ -44,8 +45,8 @@ def main() -> None:
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    if sys.argv[1:2] == ["predict"]:
-        sys.meta_path.insert(0, _WithoutPandas())
+    if _READERS.intersection(sys.argv[1:2]) and not any("--teacher" in word for word in sys.argv):
+        sys.meta_path.insert(0, _WithoutPandas())  # a teacher's libraries may really want it
     status = run(sys.argv[1:])
     if status:  # what could not be written must not be tried again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -106,8 +107,11 @@ def _sentcnn(
 
 
 class _WithoutPandas:
-    """Hides pandas. Arrow imports it, where it is installed, only to ask whether a value is a
-    Series, and that would be a quarter of the time to the first answer."""
+    """Makes importing pandas fail, as it does where pandas is not installed.
+
+    Arrow imports it to ask whether any Python value that it is given, even a separator, is a
+    Series. That has no switch, and would be a quarter of the time to the first answer.
+    """
 
     def find_spec(self, name: str, path: object, target: object = None) -> None:
         if name == "pandas":

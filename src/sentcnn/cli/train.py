@@ -65,6 +65,8 @@ def train(
         raise InputError("Name the examples to learn from, as in: sentcnn train train.csv -o MODEL")
     if not data and (weight or training.class_weight):
         raise InputError("Weights need labelled examples. Name some, or drop the weights.")
+    from rich.filesize import decimal
+
     from sentcnn.analysis.copies import count_copies
     from sentcnn.analysis.evaluate import evaluate, evaluate_probabilities
     from sentcnn.data import read_texts
@@ -97,7 +99,7 @@ def train(
         if examples:
             model = model.with_info(columns=examples.columns.as_info())
         model.save(output)
-        progress.note(f"Saved {output} ({output.stat().st_size / 1e6:.1f} MB).")
+        progress.note(f"Saved {output} ({decimal(output.stat().st_size)}).")
 
         held_out = tested = copies = None
         if trained.held_out_labels:
@@ -107,10 +109,11 @@ def train(
         if test_rows:
             tested = evaluate(model, test_rows.texts, labels_for(model, test_rows))
             copies = count_copies(test_rows.texts, texts or extra or ())
-            progress.note(
-                f"{copies:,} of the {tested.rows:,} test texts {'is' if copies == 1 else 'are'} "
-                "also among the training texts."
-            )
+            if copies:
+                progress.note(
+                    f"{copies:,} of the {tested.rows:,} test texts "
+                    f"{'is' if copies == 1 else 'are'} also among the training texts."
+                )
             for caveat in caveats(tested):
                 progress.note(caveat)
 
@@ -126,7 +129,9 @@ def train(
             }
         )
     else:
-        print(f"Trained on {count:,} rows with {len(model.labels):,} labels in {seconds:.1f} s.")
+        apart = " No test text is among them." if copies == 0 else ""
+        size = f"{count:,} rows with {len(model.labels):,} labels"
+        print(f"Trained on {size} in {seconds:.1f} s.{apart}")
         name = "Validation" if validation else "Held out" if data else "Held out, teacher's labels"
         show_scores({name: held_out, "Test": tested})
 

@@ -124,10 +124,12 @@ def show_scores(results: Mapping[str, Evaluation | None]) -> None:
 def show_evaluation(result: Evaluation) -> None:
     out = console()
     show_scores({"": result})
-    for table in (_per_label(result), _confusion(result), _coverage(result)):
+    for table, note in (_per_label(result), (_confusion(result), ""), (_coverage(result), "")):
         if table.row_count:
             out.print()
             out.print(table)
+        if note:
+            out.print(note, style="dim")
 
 
 def show_cross_validation(result: "CrossValidation") -> None:
@@ -150,22 +152,15 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
-def _table(*headings: str, left: int = 1, note: str | None = None) -> Table:
+def _table(*headings: str, left: int = 1) -> Table:
     """The first `left` columns hold words, and the rest numbers."""
     words = (Column(heading, overflow="fold") for heading in headings[:left])
     numbers = (Column(heading, justify="right", overflow="fold") for heading in headings[left:])
-    return Table(
-        *words,
-        *numbers,
-        box=None,
-        pad_edge=False,
-        caption=note,
-        caption_justify="left",
-        caption_style="dim",
-    )
+    return Table(*words, *numbers, box=None, pad_edge=False)
 
 
-def _per_label(result: Evaluation) -> Table:
+def _per_label(result: Evaluation) -> tuple[Table, str]:
+    """The table, and a note to go under it."""
     scores = [item for item in result.per_label.items() if item[1].support or item[1].predicted]
     targets = told_targets(result)
     notes = [targets_note(targets)]
@@ -176,12 +171,12 @@ def _per_label(result: Evaluation) -> Table:
         scores.sort(key=lambda item: (item[1].f1 - 1) * (item[1].support + item[1].predicted))
         del scores[_LABELS_SHOWN:]
     headings = (f"At {target:.0%}" for target in targets)
-    table = _table("Label", "Rows", "Precision", "Recall", "F1", *headings, note=" ".join(notes))
+    table = _table("Label", "Rows", "Precision", "Recall", "F1", *headings)
     for label, score in scores:
         rates = map(percent, (score.precision, score.recall, score.f1))
         shares = (kept(found) for found in score.coverage if found.target in targets)
         table.add_row(label_name(label), f"{score.support:,}", *rates, *shares)
-    return table
+    return table, " ".join(notes)
 
 
 def _confusion(result: Evaluation) -> Table:
