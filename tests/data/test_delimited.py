@@ -84,6 +84,7 @@ def test_quotes_that_leave_the_cells_in_doubt_name_the_line(read):
         ("text,label", "a note follows,spam,check this", "a note follows"),
         ("label,text", "spam,well, hello", "well, hello"),
         ("label,text,,", "spam,well, hello,", "well, hello"),
+        ("label,text,,", "spam,a note follows,,check this", "a note follows"),
     ],
 )
 def test_a_row_that_spills_is_kept_and_reported(read, at, header, line, text):
@@ -164,7 +165,7 @@ def test_one_short_cell_above_sentences_is_left_to_the_user(save):
 
 
 def test_a_typed_list_keeps_the_space_after_a_comma_in_its_text(pairs):
-    rows = [*GOOD, ("well, it came", "ham")]
+    rows = [*GOOD, ("well, it came", "ham"), ("well, it came at last", "rare")]
     assert pairs("text, label\n" + lines(rows, ", ")) == rows
 
 

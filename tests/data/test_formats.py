@@ -119,6 +119,8 @@ SAVED = {
         for orient in ("columns", "index", "split", "table")
     },
     "columns.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
+    "api.json": json.dumps({"status": "ok", "result": {"total": 8, "hits": RECORDS}}),
+    "joined.jsonl": "\ufeff" + json_lines(RECORDS[:4]) + "\ufeff" + json_lines(RECORDS[4:]),
     "pairs.json": json.dumps(ROWS),
     "lines.jsonl": json_lines(RECORDS),
     "lines.json": json_lines(RECORDS),
@@ -227,6 +229,34 @@ def test_a_folder_of_tables_is_not_read_as_a_text_each(save, table):
         save(f"data/{split}/{table}", SAVED[table])
     with pytest.raises(DataError, match=r"data holds tables.*data/test/\*"):
         read_examples("data")
+
+
+@pytest.mark.parametrize(
+    ("files", "paths"),
+    [
+        (["d/train/ham/1.txt", "d/test/spam/2.txt"], ["d"]),
+        (["train.txt", "dev.txt"], ["train.txt", "dev.txt"]),
+    ],
+)
+def test_the_names_of_splits_are_not_labels(save, files, paths):
+    for name in files:
+        save(name, "Lunch at noon?\n")
+    with pytest.raises(DataError, match="which are splits"):
+        read_examples(paths)
+
+
+def test_a_file_for_each_label_may_number_its_rows(save):
+    paths = [save("pos.csv", "id,text\n1,good fun\n"), save("neg.csv", "id,text\n2,dull\n")]
+    examples = read_examples(paths)
+    assert (examples.texts, examples.labels) == (["good fun", "dull"], ["pos", "neg"])
+
+
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_typed_lists_are_labelled_by_their_lines_and_not_their_names(save, separator):
+    rows = [(f"{'well, ' * (n % 4 == 1)}this is message {n}", "ab"[n % 2]) for n in range(12)]
+    content = "".join(separator.join(row) + "\n" for row in rows)
+    examples = read_examples([save("march.txt", content), save("april.txt", content)])
+    assert list(zip(examples.texts, examples.labels, strict=True)) == rows * 2
 
 
 def test_files_of_different_formats_and_columns_are_one_set(save):

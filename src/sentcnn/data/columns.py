@@ -16,6 +16,7 @@ from sentcnn.data.names import (
     LABEL_NAMES,
     TEXT_NAMES,
     is_bookkeeping,
+    is_code,
     is_date,
     is_number,
     name_key,
@@ -123,9 +124,7 @@ class Chooser:
         sure, usual = (_named(columns, rank) for rank in TEXT_NAMES)
         found = _wordiest(sure or [column for column in usual if not misnamed(column)])
         if not sure and all(column.sparse for column in found):
-            prose = _wordiest([c for c in columns if not c.numeric and not c.bookkeeping])
-            others = [column for column in prose if not column.few] or prose
-            found += [c for c in others if c not in found and not (found and c.words < 3)]
+            found += [c for c in _prose(columns) if c not in found and not (found and c.words < 3)]
         (name,) = self._only(columns if len(columns) == 1 else found, "text")
         if self.columns[name].several_texts:
             raise DataError(
@@ -241,6 +240,17 @@ class Chooser:
             f"More than one column of {self.name} could be the {role}:{listed}\nChoose, as in "
             f"--{role} {shlex.quote(candidates[0].name)}, or repeat --{role} to use several."
         )
+
+
+def _prose(columns: list[Column]) -> list[Column]:
+    """The columns that could be the text, by their content."""
+    wordy = [column for column in columns if not column.numeric and not column.bookkeeping]
+    prose = _wordiest(wordy)
+    if varied := [column for column in prose if not column.few]:
+        return varied
+    # Sentences that recur may be the labels of shorter texts.
+    short = [c for c in wordy if c.values and not c.few and not all(map(is_code, c.values))]
+    return prose + [column for column in short if not column.sparse]
 
 
 def _wordiest(columns: list[Column]) -> list[Column]:

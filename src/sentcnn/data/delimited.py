@@ -171,12 +171,13 @@ class _Reader:
         columns = [set(column) for column in zip(*whole, strict=True)][: self.named]
         longest = max(range(self.named), key=lambda i: sum(len(row[i]) for row in whole))
         numeric = [all(map(is_number, values)) for values in columns]
+        lengths = [max(map(len, values)) for values in columns]
 
         def fits(row: list[str]) -> int:
             return sum(
                 2 * (row[i] in columns[i] and whole is not read)
                 + 2 * (numeric[i] and is_number(row[i]))
-                - row[i].startswith(" ")
+                - (row[i].startswith(" ") or len(row[i]) > 2 * lengths[i])
                 for i in range(longest + 1, self.named)
             )
 
@@ -186,7 +187,8 @@ class _Reader:
                 row.pop()
             end = longest + 1 + len(row) - self.named
             joined = _fitted([*row[:longest], join(row[longest:end]), *row[end:]], self.width)
-            mended = longest == self.named - 1 or fits(joined) > fits(row)
+            aside = len(row) <= self.width and not row[self.named].strip()  # a note in the margin
+            mended = not aside and (longest == self.named - 1 or fits(joined) > fits(row))
             if mended:
                 read[position] = joined
             if len(row) > self.width:  # there is no column to write the surplus in

@@ -9,6 +9,7 @@ from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING
 
 from sentcnn.data.header import names_columns, usual_width
+from sentcnn.data.names import is_code
 from sentcnn.data.options import Format, ReadOptions
 from sentcnn.data.source import MAX_ROW_BYTES
 
@@ -136,10 +137,16 @@ class _Trial:
         return self.dialect.separator in ",;" and (self.dialect.spaced or spaced)
 
     @property
+    def ends_in_labels(self) -> bool:
+        """Whether each line ends in one of a few cells, however many commas its text has."""
+        last = {row[-1].strip() for row in self.rows}
+        return 1 < len(last) <= len(self.rows) / 3 and min(map(len, self.rows)) > 1
+
+    @property
     def keyed(self) -> bool:
         """Whether a column holds identifiers or labels, as the halves of sentences would not."""
         return any(
-            len(set(column)) < len(column) or all(re.fullmatch(r"\S*\d\S*", c) for c in column[1:])
+            len(set(column)) < len(column) or all(map(is_code, column[1:]))
             for column in zip(*self.rows, strict=False)
         )
 
@@ -182,7 +189,8 @@ def _is_table(
     """`headed` says that the first line, taken whole, is the name of a column."""
     if trial.names > 1 or (trial.names and not trial.prose and (likely or trial.regular >= 0.5)):
         return True
-    if labelled or options.label or any(name.isdecimal() and name != "1" for name in options.text):
+    by_position = any(name.isdecimal() and name != "1" for name in options.text)
+    if labelled or options.label or by_position or trial.ends_in_labels:
         return trial.regular >= 0.5
     if trial.prose:
         telling = trial.names or options.format or len(trial.rows) > 9

@@ -24,6 +24,7 @@ from sentcnn.files import StrPath
 from sentcnn.progress import SILENT, Progress
 
 _DEFAULTS = ReadOptions()
+_SPLITS = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,14 @@ def read_examples(
                 f"Only one of {paths[0]} and {path} has a label column. Give files "
                 "that all have one, or one file of plain lines for each label."
             )
-    return _finish(gathered, first, options, heard)
+    examples = _finish(gathered, first, options, heard)
+    by_names = not first.label or Path(paths[0]).is_dir()
+    if by_names and _SPLITS.issuperset(map(str.casefold, examples.label_counts)):
+        raise DataError(
+            f"Going by their names, the labels would be {quoted(list(examples.label_counts))}, "
+            "which are splits. Name one split's folder, or files that have a label column."
+        )
+    return examples
 
 
 def _gather(
@@ -94,7 +102,9 @@ def _gather(
             progress.note(
                 f"{table.name}: the text is {quoted(text)} and the label {quoted(columns.label)}."
             )
-    elif name is not None and (len(chooser.columns) == 1 or table.format is None):
+    elif name is not None and all(
+        column.name in (*text, *group) or column.bookkeeping for column in chooser.columns.values()
+    ):
         progress.note(f'{table.name}: every text has the label "{name}".')
     else:
         raise _no_labels(table, chooser)
@@ -159,7 +169,10 @@ def _no_labels(table: Table, chooser: Chooser) -> DataError:
     if table.format is None:
         remedy = "Put each label's documents in a folder of their own, or name the files."
     elif len(chooser.columns) == 1:
-        remedy = "It has one column. Add a label column, or give one file for each label."
+        remedy = (
+            "It has one column. Put a tab or a comma between each text and its label, "
+            "or give one file for each label."
+        )
     else:
         remedy = f"{chooser.listing()} Name one with --label."
     return DataError(f"Found no labels in {table.name}. {remedy}")

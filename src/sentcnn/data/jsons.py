@@ -147,13 +147,19 @@ def _rows_in(document: dict[str, Any]) -> list[Any] | None:
         return [{name: column.get(key) for name, column in document.items()} for key in index]
     if kinds == {dict} and all(map(str.isdecimal, document)):
         return values
-    tables = [value for value in values if type(value) is list and value and type(value[0]) is dict]
+    tables = _tables(document)
     if type(document.get("text")) is str or (str in kinds and not tables):
         return [document]
     named = any(name_key(key) in names for key in document for names in TEXT_NAMES)
     if kinds == {list} and named and not tables and len(set(map(len, values))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return tables[0] if len(tables) == 1 else None
+
+
+def _tables(document: dict[str, Any]) -> list[list[Any]]:
+    """The outermost lists of objects, however deep an API has wrapped them."""
+    found = [v for v in document.values() if type(v) is list and v and type(v[0]) is dict]
+    return found or [rows for v in document.values() if type(v) is dict for rows in _tables(v)]
 
 
 def _rows(objects: pa.Array, numbers: Any, name: str) -> JsonRows:

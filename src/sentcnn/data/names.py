@@ -59,6 +59,11 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(r"\s*[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?\s*", cell) is not None
 
 
+def is_code(cell: str) -> bool:
+    """Whether it is one word with a digit in it, as 7 and TKT-7 are."""
+    return len(cell.split()) == 1 and any(map(str.isdigit, cell))
+
+
 def is_date(cell: str) -> bool:
     return re.fullmatch(r"\s*\d+[-/.]\d+[-/.]\d+(,?[ T]\d.{,30})?\s*", cell) is not None
 

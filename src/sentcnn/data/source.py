@@ -128,6 +128,7 @@ def decode(source: Source, encoding: str | None, progress: Progress = SILENT) ->
         if decoder is not None:
             try:
                 text = decoder.decode(block, final=not block)
+                text = text.replace("\n\ufeff", "\n")  # where files were joined end to end
                 data = (text.removeprefix("\ufeff") if first else text).encode()
             except UnicodeError as error:
                 before = (
