@@ -58,6 +58,6 @@ def test_a_label_matrix_gives_a_matrix_with_the_same_columns():
         ["red", "blue", "red blue", "plain"],
         [[1, 0, 0], [0, 0, 1], [1, 0, 1], [0, 0, 0]],
     )
-    estimator = small().fit(texts, np.array(matrix))
+    estimator = small().fit(texts, matrix)
     assert estimator.predict(texts).tolist() == matrix
     assert estimator.predict_proba(texts).shape == (4, 3)

@@ -72,6 +72,8 @@ class TextCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Iterable[str], y: Any, sample_weight: Iterable[float] | None = None) -> Self:
         y = y.toarray() if sparse.issparse(y) else _column(y)
+        if isinstance(y, list) and _is_matrix(y):
+            y = np.array(y)
         self._matrix_width = y.shape[1] if len(getattr(y, "shape", ())) == 2 else 0
         if self._matrix_width:
             if not np.isin(y, (0, 1)).all():
@@ -134,6 +136,12 @@ class TextCNNClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _is_matrix(rows: list[Any]) -> bool:
+    """Whether these are lists of one length, above 1, that hold only 0 and 1."""
+    lengths = {len(row) if isinstance(row, list | tuple) else 0 for row in rows}
+    return len(lengths) == 1 and min(lengths) > 1 and all(set(row) <= {0, 1} for row in rows)
 
 
 def _column(values: Any) -> Any:

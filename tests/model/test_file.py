@@ -123,7 +123,10 @@ def test_the_file_does_not_give_a_training_text_away(example):
     texts, labels = example("train")
     private = "please refund my parcel password"
     model = sentcnn.train(
-        ["zyxqua", private, private, *texts], ["sales"] * 3 + labels, vectors="none", epochs=1
+        ["zyxqua zyxqua", private, private, *texts],
+        ["sales"] * 3 + labels,
+        vectors="none",
+        epochs=1,
     )
     assert b"zyxqua" not in file.encode(model._contents())
     ids = [model.tokenizer.vocabulary.index(word) for word in ("parcel", "password")]

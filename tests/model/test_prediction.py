@@ -68,6 +68,7 @@ def test_gibberish_is_not_a_confident_answer(model):
     random = np.random.default_rng(0)
     letters = np.array([*"abcdefghijklmnopqrstuvwxyz    "])
     texts = ["".join(random.choice(letters, random.integers(6, 60))) for _ in range(200)]
+    texts += [key * 25 for key in "anz."]
     confidences = model.predict_proba(texts).max(axis=1)
     assert np.median(confidences) < 0.45
     assert confidences.max() < 0.9
@@ -160,6 +161,14 @@ def test_no_label_is_given_below_its_threshold(model, example):
 def test_a_bad_threshold_gets_a_clear_error(plain_model, least):
     with pytest.raises(sentcnn.SentcnnError, match="min_confidence"):
         plain_model.predict(TEXTS, least)
+
+
+def test_a_series_of_thresholds_is_read_by_label(plain_model, example):
+    texts, least = (
+        example("test")[0],
+        dict(zip(plain_model.labels[::-1], np.linspace(0, 1, 6), strict=True)),
+    )
+    assert plain_model.predict(texts, pd.Series(least)) == plain_model.predict(texts, least)
 
 
 def test_the_top_labels_come_best_first(plain_model):

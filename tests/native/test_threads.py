@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from sentcnn.native.threads import for_each
@@ -13,3 +16,15 @@ def test_every_part_is_worked_on_once(threads):
 def test_an_error_on_any_thread_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         for_each(lambda part: 1 / (part - 500), range(1000), 2)
+
+
+def test_work_is_done_even_after_the_main_thread_has_returned():
+    program = """
+import threading
+from sentcnn.native.threads import for_each
+def late():
+    threading.main_thread().join()
+    for_each(print, "aa", 2)
+threading.Thread(target=late).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["a", "a"]

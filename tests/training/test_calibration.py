@@ -10,10 +10,10 @@ from sentcnn.training.labels import LabelSet
 def test_the_shares_that_made_the_labels_are_recovered():
     random = np.random.default_rng(0)
     parts = 2 * random.standard_normal((3, 20_000, 4), np.float32)
-    truth = np.array([0.4, 1.2, 0.0])
+    truth = np.array([0.4, 1.2, 0.1])
     wanted = random.multinomial(1, softmax(np.tensordot(truth, parts, 1), axis=1))
     ones = np.ones((20_000, 1), np.float32)
-    shares = fit_shares(parts, wanted.astype(np.float32), ones, np.ones(3, np.float32), False)
+    shares = fit_shares(parts, wanted.astype(np.float32), ones, np.ones(3, np.float32), 3, False)
     np.testing.assert_allclose(shares, truth, atol=0.04)
 
 

@@ -42,7 +42,8 @@ def look_up(names: NDArray[np.object_], indices: NDArray[Any]) -> list[Any]:
 def least_confidences(min_confidence: MinConfidence, labels: Sequence[Any]) -> np.ndarray:
     """A threshold for each label, from one for all, a mapping, or a sequence in label order."""
     values: Any = min_confidence
-    if isinstance(values, Mapping):
+    if hasattr(values, "items"):  # a mapping, or a pandas Series
+        values = dict(values.items())
         for label in values.keys() - set(labels):
             raise InputError(f"min_confidence names {label!r}, which is not one of the labels.")
         values = [values.get(label, 0) for label in labels]

@@ -21,6 +21,8 @@ from sentcnn.network.weights import Network
 from sentcnn.text.strings import as_list, as_texts
 from sentcnn.text.tokenizer import Tokenizer
 
+_ALL = 2**62
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -106,7 +108,7 @@ class Model:
         strings = as_list(texts)
         located = as_texts(strings)
         wanted = np.stack([self._columns(which, len(strings)) for which in (label, versus)], axis=1)
-        most = 2**62 if top is None else _check_top(top, 0)
+        most = _ALL if top is None else _check_top(top, 0)
         found = self._engine.attribute(located, wanted, most)
         return read_explanations(found, strings, self.label_names)
 
@@ -188,7 +190,7 @@ class Model:
 def _check_top(top: int, least: int) -> int:
     if not isinstance(top, Integral) or top < least:
         raise InputError(f"top is {top!r}. Give a whole number, {least} or more.")
-    return int(top)
+    return min(int(top), _ALL)
 
 
 def _from_bytes(data: bytes, threads: int | None) -> Model:
@@ -197,7 +199,6 @@ def _from_bytes(data: bytes, threads: int | None) -> Model:
 
 def load(path: StrPath, threads: int | None = None) -> Model:
     """Open a model file. It predicts on `threads` threads, or on every core."""
-    count_threads(threads)
     model = Model(*file.read(path), threads=threads)
-    model._engine  # noqa: B018  (fold now, so that the first text does not wait)
+    model.predict([])  # fold now, so that the first text does not wait
     return model

@@ -7,7 +7,8 @@ so a plain pool is both.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
@@ -49,7 +50,10 @@ def for_each(work: Callable[[T], object], parts: Iterable[T], threads: int) -> N
         finally:
             waiting.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    helpers = [_pool().submit(drain) for _ in range(min(threads, len(waiting)) - 1)]
+    helpers: list[Future[None]] = []
+    if (wanted := min(threads, len(waiting)) - 1) > 0:
+        with suppress(RuntimeError):  # no thread can start, as once the main one has returned
+            helpers.extend(_pool().submit(drain) for _ in range(wanted))
     try:
         drain()
     finally:

@@ -5,7 +5,7 @@ import numpy as np
 from sentcnn.native.arrays import Longs
 from sentcnn.training.targets import Targets
 
-_MOST_ROWS = 10_000
+_MOST_ROWS, _MOST_SCORES = 10_000, 5_000_000
 _FEWEST_ROWS = 4
 _MOST_COPIES = 20  # one text's thousands of copies would decide the calibration alone
 
@@ -18,7 +18,7 @@ def hold_out(keys: Longs, targets: Targets, share: float, random: np.random.Gene
     _, first_rows, text_of, copies = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
     )
-    share = min(share, _MOST_ROWS / len(keys))
+    share = min(share, min(_MOST_ROWS, _MOST_SCORES / targets.label_count) / len(keys))
     texts = random.permutation(np.flatnonzero(copies <= _MOST_COPIES))
     texts = texts[targets.weights[first_rows[texts]] > 0]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, compress
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 
@@ -70,9 +70,13 @@ class LabelSet:
             raise InputError(
                 f"Every row has the label {flat[0]!r}. Training needs at least two labels."
             )
+        if len(distinct) > max(20, len(rows) / 2) and any(
+            x % 1 for x in distinct.difference(words)
+        ):
+            raise InputError("The labels look like measurements. Group them into a few classes.")
         if not distinct:
             raise InputError("No row has a label. Training needs labelled rows.")
-        if counts and distinct == {0, 1} and len(set(counts)) == 1 and max(counts) > 2:
+        if counts and distinct == {0, 1} and len(set(counts)) == 1 and max(counts) > 1:
             raise InputError(
                 "The labels look like a matrix of 0 and 1. Give each row a list of the labels that "
                 "it has, such as ['billing', 'urgent']."
@@ -90,10 +94,14 @@ class LabelSet:
                 f"{name} has the label {min(unknown, key=str)!r}, which no training row has. "
                 "Move some of its rows to the training data."
             )
+        columns = np.fromiter(map(column_of.__getitem__, flat), np.int64, len(flat))
+        owners = np.repeat(np.arange(len(rows)), 1 if counts is None else counts)
+        if counts is not None:  # a row's labels are a set: neither order nor repeats matter
+            owners, columns = np.divmod(np.unique(owners * MAX_LABELS + columns), MAX_LABELS)
         return Targets(
-            offsets_of(np.ones(len(rows), int) if counts is None else np.array(counts)),
-            np.fromiter(map(column_of.__getitem__, flat), np.int32, len(flat)),
-            np.ones(len(flat), np.float32),
+            offsets_of(np.bincount(owners, minlength=len(rows))),
+            columns.astype(np.int32),
+            np.ones(len(columns), np.float32),
             np.ones(len(rows), np.float32),
             np.ones(len(self.names), np.float32),
             self.multi_label,
@@ -105,13 +113,13 @@ class LabelSet:
         """The targets with these weights, scaled so that a row's mean weight is one."""
         weights = np.ones(len(targets)) if sample_weight is None else np.array(sample_weight)
         by_label = np.ones(len(self.names))
-        if isinstance(class_weight, Mapping):
-            for label in class_weight.keys() - set(self.names):
+        if hasattr(class_weight, "items"):  # a mapping, or a pandas Series
+            given = dict(cast(Any, class_weight).items())
+            for label in given.keys() - set(self.names):
                 raise InputError(f"class_weight names {label!r}, which is not one of the labels.")
-            by_label = _numbers([class_weight.get(name, 1) for name in self.names], "class_weight")
-        elif class_weight == "balanced":
-            each = np.repeat(weights, np.diff(targets.offsets))
-            totals = np.bincount(targets.columns, each, len(self.names))
+            by_label = _numbers([given.get(name, 1) for name in self.names], "class_weight")
+        elif isinstance(class_weight, str) and class_weight == "balanced":
+            totals = replace(targets, weights=weights.astype(np.float32)).totals(weighted=True)
             by_label = totals.mean() / np.where(totals > 0, totals, np.inf)
         elif class_weight is not None:
             raise InputError(

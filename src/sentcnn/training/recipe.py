@@ -33,7 +33,9 @@ class Recipe:
         None, "Root mean square of the vectors at first.", _ABOVE_ZERO
     )
     equal_lengths: bool = _setting(True, "Scale every pretrained vector to the same length.")
-    min_count: int | None = _setting(None, "Times a new word must occur to get a vector.", 1)
+    min_count: int | None = _setting(
+        None, "Rows that must have a new word for it to get a vector.", 1
+    )
     max_vocabulary: int = _setting(
         200_000, "Most words to take from the training texts.", 1, MAX_VOCABULARY // 2
     )

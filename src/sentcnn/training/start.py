@@ -64,11 +64,12 @@ def _pretrained(
 
 
 def _count_words(texts: Iterable[str], tokenizer: Tokenizer) -> Counter[str]:
-    return Counter(chain.from_iterable(tokenizer.words(texts)))
+    """How many of the texts have each word, in order of first appearance."""
+    return Counter(chain.from_iterable(map(dict.fromkeys, tokenizer.words(texts))))
 
 
 def _unknown_words(texts: Sequence[str], tokenizer: Tokenizer) -> Counter[str]:
-    """How often each word that has no token occurs. With pieces, these are single characters."""
+    """The counts of the words that have no token. With pieces, these are single characters."""
     if tokenizer.pieces:  # spell out only the few texts that have any
         ids, offsets = tokenizer.encode(texts)
         rows = np.unique(np.searchsorted(offsets, np.flatnonzero(ids == 0), "right") - 1)

@@ -1,9 +1,10 @@
 """What each training text should score, how much it counts, and the loss that follows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sentcnn.native.arrays import Floats, Ints, Longs, offsets_of
 from sentcnn.native.compiler import kernel
@@ -44,6 +45,11 @@ class Targets:
     @property
     def label_count(self) -> int:
         return len(self.label_weights)
+
+    def totals(self, weighted: bool = False) -> NDArray[Any]:
+        """How many texts have each label, or the sum of those texts' weights."""
+        each = np.repeat(self.weights, np.diff(self.offsets)) if weighted else 1
+        return np.bincount(self.columns, self.values * each, self.label_count)
 
     def dense(self, texts: Longs) -> Floats:
         out = np.zeros((len(texts), self.label_count), np.float32)

@@ -12,6 +12,7 @@ from sentcnn.limits import MAX_TERMS, MAX_VOCABULARY
 from sentcnn.native import simd
 from sentcnn.native.arrays import Floats, Ints, Longs, aligned_zeros, padded, round_up
 from sentcnn.native.compiler import inline, kernel
+from sentcnn.native.threads import for_each
 from sentcnn.network.terms import TermIndex, index_terms, pair_row
 from sentcnn.network.weights import Embedding, Terms
 from sentcnn.text.tokenizer import Tokens
@@ -156,7 +157,16 @@ class TermLearner:
         )
         _find(*tokens, index_terms(pairs, token_count), self._found)
 
-    def fit(self, texts: Longs, seed: int) -> TermModels:
+    def fit_each(self, row_sets: list[Longs], seed: int, threads: int) -> list[TermModels]:
+        fitted: dict[int, TermModels] = {}
+
+        def fit(index: int) -> None:
+            fitted[index] = self._fit(row_sets[index], seed)
+
+        for_each(fit, range(len(row_sets)), threads)
+        return [fitted[index] for index in range(len(row_sets))]
+
+    def _fit(self, texts: Longs, seed: int) -> TermModels:
         targets, random = self._targets, np.random.default_rng(seed)
         shape = (len(self._pairs), targets.label_count)
         width = round_up(targets.label_count, _LANES)
