@@ -11,28 +11,25 @@ it the remaining labels are reported, and then all of them.
 """
 
 import argparse
-import csv
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import corpora
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from sentcnn.analysis import find
 
-DATA = Path(os.environ["SENTCNN_DATA"], "data")
 EXAMPLES, WANTED = 5, 30
 SETS = {"banking77": (0, 1, 3000), "trec": (1, 20, 450)}  # first tuning label, draws, tuning rows
 
 
 def read(name, split):
-    with (DATA / name / f"{split}.csv").open(encoding="utf-8", newline="") as file:
-        rows = [(" ".join(row["text"].split()), row["label"]) for row in csv.DictReader(file)]
-    return np.array(rows).T
+    texts, labels = corpora.read(name, split)
+    return np.array([[" ".join(text.split()) for text in texts], labels])
 
 
 def tasks(name, tuning):
@@ -94,7 +91,7 @@ def report_precision(tuning):
 
 
 def report_time():
-    book = (DATA / "history_of_julius_caesar.txt").read_bytes()
+    book = (corpora.folder() / "history_of_julius_caesar.txt").read_bytes()
     print("\n| Document | Seconds, best of three |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for copies in (1, 10, 30):

@@ -7,7 +7,6 @@ rows in turn, and the model is trained on its training rows unless one is given.
 """
 
 import argparse
-import csv
 import json
 import os
 import re
@@ -139,20 +138,13 @@ def measure_speed(bench: Bench, seconds: int) -> None:
         )
 
 
-def read(split: str) -> tuple[list[str], list[str]]:
-    path = Path(os.environ["SENTCNN_DATA"], "data", "banking77", f"{split}.csv")
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [row["text"] for row in rows], [row["label"] for row in rows]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", type=Path)
     parser.add_argument("--seconds", type=int, default=10, choices=range(1, 61), metavar="1..60")
     options = parser.parse_args()
-    if not (shutil.which("wrk") and os.environ.get("SENTCNN_DATA")):
-        sys.exit("This needs wrk, and SENTCNN_DATA to name the folder of outside data.")
+    if not shutil.which("wrk"):
+        sys.exit("This needs wrk.")
     cores = sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -161,9 +153,9 @@ def main() -> None:
             import sentcnn
 
             options.model = folder / "banking77.sentcnn"
-            sentcnn.train(*read("train")).save(options.model)
+            sentcnn.train(*read("banking77", "train")).save(options.model)
         with serving(options.model, cores[0]) as (pid, url):
-            bench = Bench(pid, url, cores[-1], folder, read("test")[0])
+            bench = Bench(pid, url, cores[-1], folder, read("banking77", "test")[0])
             measure_memory(bench)
             measure_speed(bench, options.seconds)
 

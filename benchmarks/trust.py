@@ -7,31 +7,23 @@ brackets. Everything together takes about two minutes of one core.
 """
 
 import argparse
-import os
 from functools import cache
 from itertools import compress
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from corpora import read
 
 import sentcnn
 from sentcnn.analysis import evaluate
-from sentcnn.data import read_examples
 
 HALVINGS = 100
 LABELS_HELD_OUT = 15
 
 
 @cache
-def rows(name, split):
-    examples = read_examples(Path(os.environ["SENTCNN_DATA"], "data", name, f"{split}.csv"))
-    return examples.texts, examples.labels
-
-
-@cache
 def trained(name, seed):
-    return sentcnn.train(*rows(name, "train"), seed=seed, threads=1)
+    return sentcnn.train(*read(name, "train"), seed=seed, threads=1)
 
 
 def pick(pair, chosen):
@@ -41,7 +33,7 @@ def pick(pair, chosen):
 def deletion(seed):
     """What deleting the top phrase costs the label, against a random run of as many words."""
     model, random = trained("sst2", seed), np.random.default_rng(seed)
-    texts = rows("sst2", "test")[0]
+    texts = read("sst2", "test")[0]
     columns, without_top, without_any = [], [], []
     for text, explanation in zip(texts, model.explain(texts, top=1), strict=True):
         (phrase,), words = explanation.phrases, text.split()
@@ -61,7 +53,7 @@ def deletion(seed):
 
 def calibration(seed):
     for name in "mr", "sst2", "banking77", "swda":
-        ece = evaluate(trained(name, seed), *rows(name, "test")).ece
+        ece = evaluate(trained(name, seed), *read(name, "test")).ece
         yield f"{name}: expected calibration error", ece, (0, 0.03)
 
 
@@ -74,11 +66,11 @@ def refused(model, own, others):
 def refusal(seed):
     model, train, test = (
         trained("banking77", seed),
-        *(rows("banking77", s) for s in ("train", "test")),
+        *(read("banking77", s) for s in ("train", "test")),
     )
     yield (
         "banking77: trec's questions refused",
-        refused(model, test[0], rows("trec", "test")[0]),
+        refused(model, test[0], read("trec", "test")[0]),
         (0.88, 1),
     )
 
@@ -92,7 +84,7 @@ def refusal(seed):
 def thresholds(seed):
     """Pick a threshold for 95% precision on half of the test rows, and try it on the rest."""
     for name in "banking77", "sst2":
-        model, test, random = trained(name, seed), rows(name, "test"), np.random.default_rng(seed)
+        model, test, random = trained(name, seed), read(name, "test"), np.random.default_rng(seed)
         tried = []
         for _ in range(HALVINGS):
             half = random.permutation(len(test[0])) % 2 == 0
@@ -106,7 +98,7 @@ def thresholds(seed):
 
 
 def multi_label(seed):
-    result = evaluate(trained("goemotions", seed), *rows("goemotions", "test"))
+    result = evaluate(trained("goemotions", seed), *read("goemotions", "test"))
     yield "goemotions: micro-F1", result.micro_f1, (0.58, 1)
     yield "goemotions: macro-F1", result.macro_f1, (0.49, 1)
 
@@ -119,8 +111,6 @@ def main():
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    if not os.environ.get("SENTCNN_DATA"):
-        parser.error("set SENTCNN_DATA to the folder that holds data/")
     for part in arguments.only:
         for runs in zip(*(list(PARTS[part](seed)) for seed in range(arguments.seeds)), strict=True):
             (name, _, goal), values = runs[0], [value for _, value, _ in runs]

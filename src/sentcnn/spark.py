@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
-from sentcnn.data.predictions import Answers, _columns
+from sentcnn.data.predictions import Answers, answer_columns
 from sentcnn.errors import InputError, require_extra
 from sentcnn.files import StrPath
 from sentcnn.model import MinConfidence, Model, load
@@ -79,7 +79,7 @@ def _answer(
     model: Model, texts: pa.Array, min_confidence: MinConfidence, top: int, names: list[str]
 ) -> pa.StructArray:
     decided = model.decide(texts.fill_null(""), min_confidence, top)
-    columns = _columns(decided, pa.array(model.labels))
+    columns = answer_columns(decided, pa.array(model.labels))
     return pa.StructArray.from_arrays(columns, names, mask=texts.is_null())
 
 

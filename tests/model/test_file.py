@@ -1,6 +1,8 @@
+import json
 import os
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,3 +133,14 @@ def test_the_file_does_not_give_a_training_text_away(example):
     assert b"zyxqua" not in file.encode(model._contents())
     ids = [model.tokenizer.vocabulary.index(word) for word in ("parcel", "password")]
     assert ids not in model.network.terms.pairs.tolist()
+
+
+@pytest.mark.parametrize("version", range(1, file.FORMAT + 1))
+def test_a_file_of_each_released_format_still_gives_its_answers(version):
+    """These files are never made again. A new format adds one."""
+    path = Path(__file__).parent / "released" / f"format-{version}.sentcnn"
+    model, expected = sentcnn.load(path), json.loads(path.with_suffix(".json").read_bytes())
+    texts = expected["texts"]
+    assert model.labels == expected["labels"]
+    assert [ids.tolist() for ids in model.tokenizer.encode(texts).split()] == expected["ids"]
+    np.testing.assert_allclose(model.predict_proba(texts), expected["probabilities"], atol=0.01)

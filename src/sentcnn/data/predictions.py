@@ -66,7 +66,7 @@ def write_predictions(
             kinds = _kinds(path, options, first)
         for rows in chain([first], table.batches):
             _check_names(table, rows, answers)
-            added = _columns(answers.decide(texts_of(table, rows, text)), labels)
+            added = answer_columns(answers.decide(texts_of(table, rows, text)), labels)
             if isinstance(writer, DelimitedWriter):
                 added = _as_cells(added, answers.separator)
             if isinstance(rows, JsonRows) and isinstance(writer, JsonLinesWriter):
@@ -82,7 +82,8 @@ def write_predictions(
     return count
 
 
-def _columns(decided: Decided, labels: pa.Array) -> list[pa.Array]:
+def answer_columns(decided: Decided, labels: pa.Array) -> list[pa.Array]:
+    """The columns that `Answers.names` names."""
     columns = []
     for indices, confidences in zip(decided.indices.T, decided.confidences.T, strict=True):
         columns += [labels.take(pa.array(indices, mask=indices < 0)), pa.array(confidences)]
