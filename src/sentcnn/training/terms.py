@@ -119,6 +119,7 @@ def _descend(
     emphasis: Floats,  # (terms, labels): the square of each feature's scale
     weights: Floats,  # (terms, labels), in and out
     bias: Floats,  # (labels,), in and out
+    repeats: Floats,  # (terms,), scratch: ones before and after
 ) -> None:
     """Implicit gradient steps on each label's squared hinge loss, which cannot overshoot."""
     zero = simd.splat(0, np.float32, _LANES)
@@ -131,12 +132,18 @@ def _descend(
                 simd.splat_like(rates[place], one),
             )
             score = _sum_rows(found, text, weights, label) * scale + offset
-            norm = _sum_rows(found, text, emphasis, label) * scale * scale
+            norm = zero  # a term that occurs n times counts n * n = 1 + 3 + 5 + ... times
+            for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
+                times = simd.splat_like(repeats[row], one)
+                norm = norm + times * simd.load(emphasis, (row, label), _LANES)
+                repeats[row] += 2
+            norm = norm * scale * scale
             up, down = simd.maximum(one - score, zero), simd.maximum(one + score, zero)
             slope = simd.load(wanted, (place, label), _LANES) * (up + down) - down
             step = slope * rate / (one + rate * norm)
             offset = offset + bias_speed * step
             for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
+                repeats[row] = 1
                 move = step * scale * simd.load(emphasis, (row, label), _LANES)
                 simd.store(weights, (row, label), simd.load(weights, (row, label), _LANES) + move)
         simd.store(bias, label, offset)
@@ -189,10 +196,11 @@ class TermLearner:
         order = order[:visits]
         rates = np.linspace(_RATE, 0, visits, dtype=np.float32) * targets.weights[order]
         svm = (padded(emphasis, (shape[0], width)), models.weights[1], models.bias[1])
+        repeats = np.ones(shape[0], np.float32)
         for start in range(0, visits, 4096):
             some = slice(start, start + 4096)
             wanted = padded(targets.dense(order[some]), (len(order[some]), width))
-            _descend(self._found, order[some], wanted, rates[some], *svm)
+            _descend(self._found, order[some], wanted, rates[some], *svm, repeats)
         return models
 
     def scores(self, models: TermModels, texts: Longs) -> Floats:
