@@ -124,7 +124,7 @@ def fit(
 
     if course and preset == "default":
         recipe = as_student(recipe, settings)
-    recipe = recipe.adapted_to(count)
+    asked, recipe = recipe, recipe.adapted_to(count)
     known = strings[:count] + (course.unlabelled if course else [])
     with single_threaded_blas():
         tokenizer, network = start(known, targets.label_count, recipe, random, progress)
@@ -136,8 +136,7 @@ def fit(
             "twice. Check that they are the texts, and not their ids."
         )
 
-    info = {"rows": count, "preset": preset, "seed": int(seed), "recipe": _describe(recipe)}
-    info["fingerprint"] = own.fingerprint()
+    info: dict[str, Any] = {"rows": count, "preset": preset, "seed": int(seed)}
     if course:
         # With its own generator, the split outlasts a change of recipe, and so does the cache.
         split = _split(own, targets, recipe, np.random.default_rng([int(seed), 1]))
@@ -145,6 +144,8 @@ def fit(
         tokens, targets, split, info["teacher"] = course.lessons(
             strings, targets, split, tokenizer, pretrained
         )
+        recipe = replace(recipe, epochs=asked.epochs, batch_size=asked.batch_size)
+        recipe = recipe.adapted_to(len(split.learn))
     else:
         split = _split(own, targets, recipe, random)
     with single_threaded_blas():
@@ -152,6 +153,7 @@ def fit(
             tokenizer, network, tokens, targets, split, recipe, random, workers, progress
         )
 
+    info |= {"recipe": _describe(recipe), "fingerprint": own.fingerprint()}
     model = Model(tokenizer, fitted.network, label_set.names, fitted.thresholds, info, threads)
     return Training(model, [rows[row] for row in split.held.tolist()], fitted.probabilities)
 

@@ -38,7 +38,8 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 itself. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    return device.type == "cpu" and bool(supported())
 
 
 @contextmanager
@@ -52,7 +53,7 @@ def running(name: str, device: torch.device, threads: int, seed: int) -> Iterato
             logger.setLevel(logging.CRITICAL)
         if logs.is_progress_bar_enabled():
             undo.callback(logs.enable_progress_bar)
-            logs.disable_progress_bar()
+            logs.disable_progress_bar()  # type: ignore[no-untyped-call]
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(threads)
         # New weights are drawn on the processor, and nothing else in the teacher is random.
@@ -126,8 +127,9 @@ class Encoder(nn.Module):
 
     def scores(self, texts: Sequence[str], progress: Progress) -> Floats:
         """`forward` for any number of texts. The encoder cannot be tuned afterwards."""
-        if self._half:
-            self.body.to(torch.bfloat16)
+        if self._half:  # not the buffers: rotary positions need their precision
+            for parameter in self.body.parameters():
+                parameter.data = parameter.data.bfloat16()
         parts, done, total = [], 0, sum(len(text) + 1 for text in texts)
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             some = texts[start : start + _TEXTS_AT_ONCE]

@@ -51,7 +51,7 @@ def make_up(
         other = random.choice(neighbours[key])
         return (other.capitalize() if word[0].isupper() else other) + " " * word.endswith(" ")
 
-    made = dict.fromkeys(islice(known, count // 4))
+    made: dict[str, None] = {}
     for words in islice(_phrases(sources, random), _TRIES * count):
         if len(made) >= count:
             break
@@ -67,9 +67,15 @@ def _phrases(sources: list[Words], random: Random) -> Iterator[Words]:
         start = min(max(random.randint(-(size // 2), last + size // 2), 0), last)
         return words[start : start + size]
 
+    # The teacher's time goes by the token, and short texts teach the most for it.
     while True:
-        yield span(1, 6)
-        yield [*span(2, 7), " ", *span(2, 7)]
+        for _ in range(2):
+            yield span(1, 6)
+            yield span(1, 6)
+            yield [*span(2, 7), " ", *span(2, 7)]
+            start, end = random.choice(sources), random.choice(sources)
+            yield [*start[: random.randint(1, 8)], " ", *end[-random.randint(1, 8) :]]
+        yield span(8, 24)
 
 
 def _cut_into_words(texts: Sequence[str]) -> list[Words]:

@@ -27,15 +27,13 @@ class Tuning:
 TUNING = Tuning()
 TEMPERATURE = 2.0  # softer targets tell the student how the teacher ranks the other labels
 
-# With this many texts the student underfits, so it gets more filters and less regularisation.
+# So many texts are enough to learn wider windows and tune the vectors, and need little restraint.
 _STUDENT: dict[str, Any] = {
-    "filters": 256,
+    "widths": (1, 2, 3, 5),
     "embedding": "tuned",
-    "dropout": 0.1,
-    "token_dropout": 0.0,
-    "label_smoothing": 0.0,
-    "batch_size": 256,
-    "epochs": 6,
+    "dropout": 0.05,
+    "weight_decay": 0.01,
+    "learning_rate": 2e-3,
 }
 
 MOST_MADE_UP = 10_000_000

@@ -35,7 +35,7 @@ class Source:
                 raise FileNotFoundError("there is no such folder")
             else:
                 from huggingface_hub import hf_hub_download
-                from huggingface_hub.utils import disable_progress_bars
+                from huggingface_hub.utils.tqdm import disable_progress_bars
 
                 with disable_progress_bars():
                     path = Path(hf_hub_download(name, "config.json"))

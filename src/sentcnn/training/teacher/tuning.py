@@ -76,8 +76,8 @@ def _parameter_groups(encoder: Encoder, tuning: Tuning) -> list[dict[str, Any]]:
     layers: dict[int, list[torch.nn.Parameter]] = {}
     encoder.body.requires_grad_(False)
     for name, parameter in encoder.body.named_parameters():
-        if number := _LAYER_NUMBER.search(name):
-            layers.setdefault(int(number[1]), []).append(parameter)
+        if found := _LAYER_NUMBER.search(name):
+            layers.setdefault(int(found[1]), []).append(parameter)
     groups = [{"params": list(encoder.head.parameters()), "lr": tuning.head_rate}]
     top_rate = tuning.rate_by_width / encoder.head.in_features
     for number, parameters in layers.items():
