@@ -16,9 +16,12 @@ from sentcnn import errors
 from sentcnn.errors import InputError, MissingExtraError, TrainingError
 from sentcnn.network.weights import Embedding
 from sentcnn.progress import Progress
+from sentcnn.text.tokenizer import Tokenizer
 from sentcnn.training.api import fit
+from sentcnn.training.labels import LabelSet
 from sentcnn.training.teacher import settings
 from sentcnn.training.teacher.made_up import make_up
+from sentcnn.training.terms import TermLearner, choose_pairs
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -361,3 +364,15 @@ def test_words_are_swapped_for_their_neighbours_in_vector_space():
     swapped = {word for text in made if " " in text for word in text.split() if word.isalpha()}
     assert len(swapped) > 10
     assert {word[0] for word in swapped} == {"X"}
+
+
+def test_soft_targets_for_texts_that_repeat_a_word_do_not_blow_up_the_terms():
+    texts = [f"{'bad ' * 6}{word}" for word in FILLERS] * 20 + [" ".join(FILLERS)] * 4000
+    tokenizer = Tokenizer(("<PAD>", "bad", *FILLERS))
+    tokens, every = tokenizer.encode(texts), np.arange(len(texts))
+    wanted = np.where(every[:, None] < 160, [0.95, 0.05], 0.5)
+    targets = LabelSet((0, 1), False).targets([0]).soft(wanted)
+    terms = TermLearner(tokens, len(tokenizer.vocabulary), choose_pairs(tokens, every, 99), targets)
+    (models,) = terms.fit_each([every], seed=0, threads=1)
+    _, svm = terms.scores(models, every[:1])
+    np.testing.assert_allclose(svm, [[0.9, -0.9]], atol=0.1)
