@@ -90,7 +90,7 @@ class Svm(Peer):
         from sklearn.svm import LinearSVC
 
         features = make_union(
-            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+            TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), sublinear_tf=True),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
         )
         self.model = make_pipeline(features, LinearSVC(C=0.5, random_state=self.seed))

@@ -20,6 +20,8 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
+from corpora import read
+
 REQUESTS = 200_000  # for the memory run, which gives up after `MOST_ROUNDS` of a second each
 MOST_ROUNDS = 120
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import sentcnn
 from sentcnn.limits import MAX_LABELS
@@ -84,6 +85,10 @@ def test_labels_come_back_unchanged(pair, tmp_path):
         (FOUR, ["a", 1, "a", 1], {}, "mix strings"),
         (FOUR, [["a"], "b", [], []], {}, "other rows are lists"),
         (FOUR, [[0, 1, 0]] * 4, {}, "matrix"),
+        (FOUR, [[0, 1], [1, 0]] * 2, {}, "matrix"),
+        (set(FOUR), [*"abab"], {}, "no order"),
+        (FOUR * 10, np.linspace(0, 1, 40), {}, "measurements"),
+        (FOUR, [*"abab"], {"validation": 0.1}, "held_out"),
         (["", " "], ["a", "b"], {}, "no token"),
         (["a"] * (MAX_LABELS + 1), range(MAX_LABELS + 1), {}, "the limit is 10,000"),
         (FOUR, [*"abab"], {"learning_rate": 1e4}, "diverged.*learning rate"),
@@ -154,6 +159,29 @@ def test_weights_move_the_probabilities(weights, share):
     texts = [f"the same {number}" for number in range(1000)]
     model = sentcnn.train(texts, ["rare", *["usual"] * 4] * 200, **QUICK, **weights)
     assert model.predict_proba(["the same one"])[0, 0] == pytest.approx(share, abs=0.1)
+
+
+def test_balancing_rare_rows_raises_their_recall_and_keeps_their_ranking(dataset, pretrained):
+    texts, labels = map(np.array, dataset("subj", "train"))
+    rare = labels == labels[0]
+    rows = np.concatenate([np.flatnonzero(rare)[:20], np.flatnonzero(~rare)[:1980]])
+    plain, balanced = (
+        sentcnn.train(texts[rows], rare[rows], class_weight=weight).predict_proba(texts[5000:])[
+            :, 1
+        ]
+        for weight in (None, "balanced")
+    )
+    assert roc_auc_score(rare[5000:], balanced) > roc_auc_score(rare[5000:], plain) - 0.05
+    assert np.mean(balanced[rare[5000:]] > 0.5) > np.mean(plain[rare[5000:]] > 0.5) + 0.2
+
+
+def test_neither_the_order_of_a_rows_labels_nor_repeats_matter():
+    texts = [f"text {number % 7} {number % 3}" for number in range(120)]
+    one, other = (
+        sentcnn.train(texts, [row if number % 3 else ["c"] for number in range(120)], **QUICK)
+        for row in (["a", "b"], ["b", "a", "a"])
+    )
+    np.testing.assert_array_equal(one.predict_proba(texts), other.predict_proba(texts))
 
 
 def test_a_model_knows_its_training_texts(plain_model, example):

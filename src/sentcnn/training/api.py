@@ -117,6 +117,8 @@ def fit(
     targets = label_set.weighted(label_set.targets(rows), class_weight, weights)
     count = len(strings)
     if validation is not None:
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise InputError("validation is a pair: (texts, labels). For a share, give held_out.")
         extra_strings, extra_rows = _examples(*validation, "validation ")
         extra = label_set.targets(extra_rows, "validation labels")
         targets = targets.followed_by(label_set.weighted(extra, class_weight, None))
@@ -170,6 +172,8 @@ def _examples(
     if texts is None or labels is None:
         name = "texts" if texts is None else "labels"
         raise InputError(f"{kind}{name} is None. Give texts, with a label for each.")
+    if isinstance(texts, set | frozenset) or isinstance(labels, set | frozenset):
+        raise InputError("A set has no order to pair texts with labels by. Give lists.")
     strings, rows = as_strings(texts), as_list(labels, f"{kind}labels")
     check_lengths(len(strings), len(rows), f"{kind}labels")
     if not strings:
