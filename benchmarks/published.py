@@ -8,12 +8,10 @@ test rows. Everything together takes about half an hour of one core.
 """
 
 import argparse
-import csv
-import os
 import time
-from pathlib import Path
-from statistics import fmean, mode, stdev
+from statistics import fmean, stdev
 
+import corpora
 import numpy as np
 from sklearn.model_selection import KFold
 
@@ -38,18 +36,14 @@ PUBLISHED = {
 
 def read(name, *splits):
     """The texts and the labels, as (2, rows)."""
-    rows = []
-    for split in splits:
-        path = Path(os.environ["SENTCNN_DATA"], "data", name, f"{split}.csv")
-        with path.open(encoding="utf-8", newline="") as file:
-            rows += csv.DictReader(file)
-    return np.array([(row["text"], row["label"]) for row in rows], object).T
+    return np.array(corpora.read(name, *splits), object)
 
 
 def accuracy(train, test, **options):
-    """Published networks always answer. Where `predict` does not, guess the commonest label."""
-    answers, guess = sentcnn.train(*train, **options).predict(test[0]), mode(train[1])
-    return 100 * np.mean([guess if answer is None else answer for answer in answers] == test[1])
+    """Published networks always answer, so take the top score even where `predict` would not."""
+    model = sentcnn.train(*train, **options)
+    answers = np.array(model.labels)[model.decision_function(test[0]).argmax(axis=1)]
+    return 100 * np.mean(answers == test[1])
 
 
 def accuracies(name, preset, **options):
@@ -81,8 +75,6 @@ def main():
     parser.add_argument("--vectors", default="auto", help="for Kim's three pretrained variants")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    if "SENTCNN_DATA" not in os.environ:
-        parser.error("set SENTCNN_DATA to the folder that holds data/")
 
     results = {}
     for name in arguments.sets:

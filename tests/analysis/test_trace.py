@@ -87,6 +87,8 @@ def test_each_layer_follows_from_what_is_shown_before_it(model, texts):
     scores = features @ output.parameters["weights"].values + output.parameters["bias"].values
     for text, terms in enumerate(result.terms):
         scores[text] += sum(terms.values())
+        if not result.known[text]:
+            scores[text] = output.parameters["blank"].values
     np.testing.assert_allclose(output.values, scores, atol=1e-5)
 
 

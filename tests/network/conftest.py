@@ -31,7 +31,9 @@ def make_model(seed, widths, filters, dimensions, padding, labels, markers=False
     features = len(widths) * filters
     output = normal(features, labels) / np.float32(features**0.5)
     bias = normal(len(widths), filters)
-    network = Network(widths, padding, embedding, taps, bias, output, normal(labels), linear)
+    network = Network(
+        widths, padding, embedding, taps, bias, output, normal(labels), linear, normal(labels)
+    )
     return Model(tokenizer, network, tuple(range(labels)))
 
 

@@ -184,6 +184,13 @@ def test_neither_the_order_of_a_rows_labels_nor_repeats_matter():
     np.testing.assert_array_equal(one.predict_proba(texts), other.predict_proba(texts))
 
 
+@pytest.mark.parametrize("common", ["a", "b"])
+def test_with_no_evidence_the_commonest_label_leads_but_not_surely(common):
+    labels = [common] * 99 + ["b" if common == "a" else "a"]
+    model = sentcnn.train([f"{label} {n}" for n, label in enumerate(labels)], labels, **QUICK)
+    assert 0.5 < model.predict_proba(["ᚠ"])[0, model.labels.index(common)] < 0.75
+
+
 def test_a_model_knows_its_training_texts(plain_model, example):
     assert plain_model.was_trained_on(example("train")[0][::-1])
     assert not plain_model.was_trained_on(example("test")[0])

@@ -76,7 +76,7 @@ class Trace:
     vocabulary: dict[str, int]  # the entries that these texts use, in order of id
     vocabulary_size: int
     ids: Ints  # (texts, length), padded with 0
-    known: list[bool]  # whether a text has a known token; one with none scores the bias alone
+    known: list[bool]  # whether a text has a known token; one with none scores only a bias
     layers: list[Layer]
     terms: list[dict[str, Floats]]  # for each text, what each token and pair adds to the scores
     scores: Floats  # (texts, labels): `model.decision_function(texts)`
@@ -134,7 +134,7 @@ def trace(model: Model, texts: Iterable[str], pool_size: int | None = None) -> T
     layers += convolutions + rectified
     layers += [_local_pool(layer, pool_size) for layer in rectified if pool_size]
     layers += pooled + list(_features(model, pooled))
-    layers += list(_scores(model, strings, passes, layers[-1].name))
+    layers += list(_scores(model, strings, passes, known, layers[-1].name))
     return Trace(
         model,
         strings,
@@ -318,7 +318,11 @@ def _features(model: Model, pooled: Sequence[Layer]) -> Iterator[Layer]:
 
 
 def _scores(
-    model: Model, texts: list[str], passes: Sequence[reference.Activations], features: str
+    model: Model,
+    texts: list[str],
+    passes: Sequence[reference.Activations],
+    known: list[bool],
+    features: str,
 ) -> Iterator[Layer]:
     network, inputs = model.network, [features]
     operation = "Multiply the features by the weights, and add the bias"
@@ -335,6 +339,9 @@ def _scores(
         inputs, operation = [features, "terms"], f"{operation} and the terms"
     floats = np.array([activations.scores for activations in passes], np.float32)
     parameters = {"weights": _whole(network.output), "bias": _whole(network.output_bias)}
+    if not all(known):
+        parameters["blank"] = _whole(network.bias_for(known=False))
+        operation += '. A text with no known token scores "blank" instead'
     yield Layer("output", "scores", tuple(inputs), f"{operation}.", _whole(floats), parameters)
 
     scores = model.decision_function(texts)

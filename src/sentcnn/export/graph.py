@@ -43,7 +43,7 @@ def build_graph(model: Model) -> onnx.ModelProto:
         scores = node("Add", scores, node("Div", total, node("Sqrt", node("Max", count, 1.0))))
     highest = node("ReduceMax", node.floats(ids), axes=[1])
     known = node("GreaterOrEqual", highest, float(first_word_id(model.tokenizer)))
-    scores = node("Add", node("Mul", scores, node.floats(known)), network.output_bias)
+    scores = node("Where", known, node("Add", scores, network.output_bias), network.bias_for(False))
     node("Sigmoid" if model.multi_label else "Softmax", scores, name=OUTPUT)
 
     describe = helper.make_tensor_value_info

@@ -77,6 +77,7 @@ def encode(contents: Contents) -> bytes:
         "filter_bias": network.filter_bias,
         "output": network.output,
         "output_bias": network.output_bias,
+        "blank_scores": network.bias_for(known=False),
     }
     if embedding := network.embedding:
         tensors |= {"embedding": embedding.codes, "embedding_scales": embedding.scales}
@@ -187,6 +188,7 @@ def _assemble(description: dict[str, Any], tensors: dict[str, Any]) -> Contents:
         tensor("output", np.float32, len(widths) * count, len(labels)),
         tensor("output_bias", np.float32, len(labels)),
         terms,
+        tensor("blank_scores", np.float32, len(labels)),
     )
     flags = (bool(description[flag]) for flag in ("pieces", "accents", "punctuation"))
     thresholds = tensor("thresholds", np.float32, len(labels)) if "thresholds" in tensors else None

@@ -95,7 +95,7 @@ def _share_out(
 ) -> float:
     """Credit each part of a label's score to its phrase. Return the part that is bias."""
     first, last = markers, count - 1 - markers
-    bias = sign * float(folded.output_bias[label])
+    bias = sign * float(folded.biases[min(count, 1), label])
     filters = folded.floors.shape[1]
     unit = sign * np.float64(folded.output_units[label])
     sums = simd.pointer(notes.window_sums, MAX_WIDTH)  # by where the window starts

@@ -39,7 +39,7 @@ class Folded(NamedTuple):
     output: Shorts  # (labels, widths * filters); here labels are padded to a multiple of BLOCK
     packed_output: Shorts  # the same, a block of labels at a time, for `product.multiply`
     output_units: Floats  # (labels,)
-    output_bias: Floats  # (labels,)
+    biases: Floats  # (2, labels): for a text with no known token, and for any other
     terms: TermTable
 
 
@@ -135,7 +135,7 @@ def fold(network: Network, threads: int = 1) -> Folded:
         padded(rounded, rounded.shape),
         padded(packed, packed.shape),
         units.astype(np.float32),
-        padded(network.output_bias, units.shape),
+        padded(np.stack([network.bias_for(False), network.bias_for(True)]), (2, len(units))),
         fold_terms(network),
     )
 

@@ -11,7 +11,7 @@ from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.folding import GROUP, Folded
 from sentcnn.network.pooling import NO_WINNER, max_over_time
 from sentcnn.network.product import BLOCK, TILE, dot, multiply
-from sentcnn.network.terms import TermTable, pair_row, prefetch_terms
+from sentcnn.network.terms import pair_row, prefetch_terms
 from sentcnn.text.scanner import Rules, scan
 from sentcnn.text.splitter import Scratch, most_tokens, scratch_for
 
@@ -31,7 +31,7 @@ class Workspace(NamedTuple):
     term_rows: Ints  # for each token
     peaks: Shorts  # (TILE, widths * filters)
     ones: Floats  # (TILE,)
-    terms: Floats  # (TILE, padded labels)
+    terms: Floats  # (TILE, padded labels): with the bias
     scores: Floats  # (TILE, padded labels)
 
 
@@ -45,13 +45,14 @@ def workspace_for(folded: Folded, capacity: int) -> Workspace:
         np.empty(most_tokens(capacity), np.int32),
         aligned_zeros((TILE, folded.floors.size), np.int16),
         np.ones(TILE, np.float32),
-        aligned_zeros((TILE, len(folded.output_bias))),
-        aligned_zeros((TILE, len(folded.output_bias))),
+        aligned_zeros((TILE, len(folded.output_units))),
+        aligned_zeros((TILE, len(folded.output_units))),
     )
 
 
 @inline
-def _add_terms(terms: TermTable, ids: Any, count: int, work: Workspace, place: int) -> None:
+def _add_terms(folded: Folded, ids: Any, count: int, work: Workspace, place: int) -> None:
+    terms = folded.terms
     rows, token_rows = simd.pointer(work.term_rows, 0), simd.pointer(terms.token_rows, 0)
     for at in range(count):
         pair, single = pair_row(terms, ids[at - 1], ids[at]), token_rows[ids[at]]
@@ -63,7 +64,8 @@ def _add_terms(terms: TermTable, ids: Any, count: int, work: Workspace, place: i
         for at in range(count):
             first = np.int64(rows[at]) * terms.labels + label
             total = total + simd.load_like(terms.weights, first, zero)
-        simd.store(work.terms, (place, label), total * scale)
+        bias = simd.load(folded.biases, (min(count, 1), label), _LANES)
+        simd.store(work.terms, (place, label), total * scale + bias)
 
 
 @inline
@@ -93,7 +95,7 @@ def find_features(
             simd.store(work.peaks, (place, row * filters + first), peaks)
             if winners is not None:
                 simd.store(winners, row * filters + first, starts)
-    _add_terms(folded.terms, ids, count, work, place)
+    _add_terms(folded, ids, count, work, place)
 
 
 @inline
@@ -112,7 +114,6 @@ def find_scores(folded: Folded, work: Workspace, texts: int) -> None:
         for label in range(0, folded.terms.labels, _LANES):
             scores = simd.load(work.scores, (place, label), _LANES)
             scores = scores + simd.load(work.terms, (place, label), _LANES)
-            scores = scores + simd.load(folded.output_bias, label, _LANES)
             simd.store(work.scores, (place, label), scores)
 
 

@@ -49,10 +49,10 @@ def add_terms(network: Network, ids: Ints) -> Floats:
 
 
 def forward(network: Network, ids: Ints, known: bool = True) -> Activations:
-    """Run one text. One with no `known` token is no evidence, and scores the output bias."""
+    """Run one text. One with no `known` token is no evidence, and scores only a bias."""
     convolved = convolve(network, ids)
     peaks = np.concatenate([np.maximum(output, 0).max(axis=0) for output in convolved]) * known
     terms = add_terms(network, ids) * known
     return Activations(
-        convolved, peaks, terms, peaks @ network.output + terms + network.output_bias
+        convolved, peaks, terms, peaks @ network.output + terms + network.bias_for(known)
     )

@@ -70,6 +70,11 @@ class Network:
     output: Floats  # (widths * filters, labels)
     output_bias: Floats  # (labels,)
     terms: Terms | None = None
+    blank_scores: Floats | None = None  # (labels,): of a text with no known token, if not the bias
+
+    def bias_for(self, known: bool) -> Floats:
+        """The output bias, or for a text with no `known` token its whole score."""
+        return self.output_bias if known or self.blank_scores is None else self.blank_scores
 
     @property
     def token_count(self) -> int:

@@ -19,6 +19,7 @@ from sentcnn.training.terms import TermLearner, choose_pairs
 # The shares of the filters, naive Bayes and the SVM, where there are no rows to fit them on.
 _USUAL_SHARES = np.array([0.8, 0.2, 0.3], np.float32)
 _DECAY_STEPS = 1000
+_BLANK_LEAN = 0.1
 _TERM_BYTES, _TERM_BYTES_A_ROW = 1_000_000, 40  # the file's room for terms: whichever is more
 
 
@@ -55,9 +56,10 @@ def fit_network(
         noise_tokens, noise_targets = make_noise(tokenizer, targets, random)
         tokens, targets = tokens.followed_by(noise_tokens), targets.followed_by(noise_targets)
         noise = np.arange(len(real), len(targets))
+    share = (real.totals(weighted=True) + 1) / (real.weights.sum(dtype=np.float64) + 2)
+    odds = np.log(share / (1 - share), dtype=np.float32)
     if targets.multi_label:  # start from each label's odds, which a rare one would never reach
-        share = (real.totals() + 1) / (len(real) + 2)
-        network = replace(network, output_bias=np.log(share / (1 - share), dtype=np.float32))
+        network = replace(network, output_bias=odds)
 
     learner = Learner(network, _for_length(recipe, len(split.learn)), random, threads)
     schedule = Schedule(learner, tokens, targets, noise, recipe, random, progress)
@@ -80,11 +82,14 @@ def fit_network(
 
     output = calibration.shares[0] * network.output
     bias += calibration.shares[0] * network.output_bias + calibration.offsets
+    blank = odds
     if not targets.multi_label:
+        # With no evidence the commonest label is the best guess, but it is never a sure one.
+        blank = _BLANK_LEAN * (blank - blank.mean())
         # Softmax ignores what all labels share. Without it, a contribution means "for this label
         # rather than the others".
         output, bias = output - output.mean(axis=1, keepdims=True), bias - bias.mean()
-    network = replace(network, output=output, output_bias=bias)
+    network = replace(network, output=output, output_bias=bias, blank_scores=blank)
     return Fitted(network, calibration.thresholds, calibration.probabilities)
 
 

@@ -205,7 +205,7 @@ def _ledgers(trace: Trace, text: int) -> list[_Ledger]:
             trace.model.labels[label],
             features * network.output[:, label],
             terms[label],
-            network.output_bias[label],
+            network.bias_for(trace.known[text])[label],
             trace.layer("output").values[text, label],
             trace.scores[text, label],
             trace.layers[-1].values[text, label],
