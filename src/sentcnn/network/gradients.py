@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sentcnn.native import simd
-from sentcnn.native.arrays import Floats, Ints, Longs, Shorts
+from sentcnn.native.arrays import Bools, Floats, Ints, Longs, Shorts
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.pooling import NO_WINNER, max_over_time
 from sentcnn.network.product import BLOCK, SPAN, project
@@ -36,6 +36,8 @@ def gather_batch(
     """Lay out a batch and number its distinct tokens. Return how many there are."""
     state, threshold = np.uint64(seed), np.uint64(token_dropout * 2**32)
     distinct, at = 1, 0
+    for text in texts:  # they lie anywhere in memory
+        simd.prefetch(all_ids, offsets[text])
     for row in range(len(texts) + 1):
         for _ in range(gap):
             batch.ids[at] = 0
@@ -120,48 +122,86 @@ def convolve_one_hot(
             _pool(first, entries[0].size, batch, window, bias, column * BLOCK, peaks, winners)
 
 
-@inline
-def _is_active(d_peaks: Floats, winners: Ints, text: int, column: Any) -> Any:
-    """Whether there is a gradient to send, and a window to send it to, even if it is NaN."""
-    return (d_peaks[text, column] != 0) & (winners[text, column] != NO_WINNER)
+@kernel
+def drop(peaks: Floats, kept: Bools) -> None:
+    """`peaks *= kept`, at ten times NumPy's speed."""
+    for text in range(len(peaks)):
+        row, keep = peaks[text], kept[text]
+        for column in range(len(row)):
+            row[column] *= keep[column]
+
+
+@kernel
+def through_relu(d_peaks: Floats, peaks: Floats, d_bias: Floats) -> None:
+    """Zero the gradient where ReLU or dropout left a zero, and add what is left to `d_bias`.
+
+    The kernels below rely on this: a filter that still has a gradient, even NaN, has a winner.
+    """
+    zero = simd.splat(0, np.float32, BLOCK)
+    for text in range(len(peaks)):
+        for column in range(0, len(d_bias), BLOCK):
+            peak, slope = (
+                simd.load(peaks, (text, column), BLOCK),
+                simd.load(d_peaks, (text, column), BLOCK),
+            )
+            slope = simd.where_greater(peak, zero, slope, zero)
+            simd.store(d_peaks, (text, column), slope)
+            simd.store(d_bias, column, simd.load(d_bias, column, BLOCK) + slope)
 
 
 class Tally(NamedTuple):
-    """Scratch for one filter's winning windows."""
+    """Scratch for the winning windows of a block of filters."""
 
-    starts: Ints  # (texts + 1,): where each starts in the batch's ids
-    slopes: Floats  # (texts + 1,): its gradient
-    tokens: Ints  # (texts + 1,): the distinct tokens that one tap saw in them
-    totals: Floats  # (texts + 1,): each one's weight
+    counts: Ints  # (BLOCK,)
+    starts: Ints  # (BLOCK, over texts): where each starts in the batch's ids
+    slopes: Floats  # the same shape: its gradient
+    tokens: Ints  # (over texts,): the distinct tokens that one tap saw in them
+    totals: Floats  # the same shape: each one's weight
     weights: Floats  # the same by token: zeros, on entry and on return
 
 
 def tally_for(batch: Batch) -> Tally:
-    size = len(batch.bounds) + 1
-    starts, tokens = np.empty((2, size), np.int32)
-    slopes, totals = np.empty((2, size), np.float32)
-    return Tally(starts, slopes, tokens, totals, np.zeros(len(batch.tokens), np.float32))
+    size = len(batch.bounds) + 17  # rows a power of two apart would compete for the cache
+    whole, real = np.empty((BLOCK + 1, size), np.int32), np.empty((BLOCK + 1, size), np.float32)
+    weights = np.zeros(len(batch.tokens), np.float32)
+    return Tally(np.empty(BLOCK, np.int32), whole[1:], real[1:], whole[0], real[0], weights)
+
+
+@inline
+def _list_winners(batch: Batch, d_peaks: Floats, winners: Ints, column: int, tally: Tally) -> None:
+    simd.store(tally.counts, 0, simd.splat(0, np.int32, BLOCK))
+    for text in range(len(d_peaks)):
+        slopes, starts = (
+            simd.pointer(d_peaks, (text, column)),
+            simd.pointer(winners, (text, column)),
+        )
+        first = batch.bounds[text, 0]
+        for lane in range(BLOCK):  # whether there is a gradient is a coin toss: do not branch
+            at = np.uint32(tally.counts[lane])
+            tally.starts[lane, at], tally.slopes[lane, at] = first + starts[lane], slopes[lane]
+            tally.counts[lane] = at + (slopes[lane] != 0)
 
 
 @inline
 def _sum_vectors(
-    ids: Any, count: int, rows: Shorts, row_units: Floats, tally: Tally, out: Any
+    ids: Any, lane: int, rows: Shorts, row_units: Floats, tally: Tally, out: Any
 ) -> None:
     """One tap's gradient. It tends to win on the same few tokens, so add each one's vector once."""
+    starts, slopes = simd.pointer(tally.starts, (lane, 0)), simd.pointer(tally.slopes, (lane, 0))
     weights, units = simd.pointer(tally.weights, 0), simd.pointer(row_units, 0)
-    distinct = 0
-    for window in range(count):
-        token = tally.tokens[distinct] = ids[tally.starts[window]]
+    tokens, distinct = simd.pointer(tally.tokens, 0), 0
+    for window in range(tally.counts[lane]):
+        token = tokens[distinct] = ids[starts[window]]
         distinct += weights[token] == 0
-        weights[token] += tally.slopes[window] * units[token]
+        weights[token] += slopes[window]
     for at in range(distinct):  # a token is listed twice if its sum passed through zero
-        token = tally.tokens[at]
-        tally.totals[at], weights[token] = weights[token], 0
+        token = tokens[at]
+        tally.totals[at], weights[token] = weights[token] * units[token], 0
     zero = simd.splat(0, np.float32, SPAN)
     for dimension in range(0, rows.shape[1], SPAN):
         total = zero
         for at in range(distinct):
-            vector = simd.load_like(rows, (tally.tokens[at], dimension), zero)
+            vector = simd.load_like(rows, (tokens[at], dimension), zero)
             total = simd.multiply_add(simd.splat_like(tally.totals[at], zero), vector, total)
         simd.store(out, dimension, total)
 
@@ -180,29 +220,21 @@ def filter_gradient(
     d_filters: Floats,  # (blocks, taps, BLOCK, dimensions), out
 ) -> None:
     """A tap's gradient is a weighted sum of the vectors that it saw in its winning windows."""
-    starts, slopes = simd.pointer(tally.starts, 0), simd.pointer(tally.slopes, 0)
     for block in range(first_block, last_block):
         for row, window in enumerate(windows):
+            _list_winners(batch, d_peaks, winners, (row * len(d_filters) + block) * BLOCK, tally)
             for lane in range(BLOCK):
-                column = np.uintp((row * len(d_filters) + block) * BLOCK + lane)
-                count = 0
-                for text in range(len(d_peaks)):  # dropout makes this a coin toss: do not branch
-                    starts[count] = batch.bounds[text, 0] + winners[text, column]
-                    slopes[count] = d_peaks[text, column]
-                    count += _is_active(d_peaks, winners, text, column)
                 for tap in range(window[0]):
                     out = simd.pointer(d_filters, (block, window[1] + tap, lane, 0))
-                    _sum_vectors(simd.pointer(batch.ids, tap), count, rows, row_units, tally, out)
+                    _sum_vectors(simd.pointer(batch.ids, tap), lane, rows, row_units, tally, out)
 
 
 @inline
-def _list_active(
-    d_peaks: Floats, winners: Ints, text: int, first: int, filters: int, active: Ints
-) -> int:
+def _list_active(d_peaks: Floats, text: int, first: int, filters: int, active: Ints) -> int:
     count = 0
     for column in range(first, first + filters):
         active[count] = column
-        count += _is_active(d_peaks, winners, text, column)
+        count += d_peaks[text, column] != 0
     return count
 
 
@@ -226,7 +258,7 @@ def embedding_gradient(
     count = len(filters) * BLOCK
     for row, window in enumerate(windows):
         for text in range(len(d_peaks)):
-            found = _list_active(d_peaks, winners, text, row * count, count, active)
+            found = _list_active(d_peaks, text, row * count, count, active)
             for column in active[:found]:
                 block, lane = (column - row * count) // BLOCK, column % BLOCK
                 weight = simd.splat_like(d_peaks[text, column], zero)
@@ -251,7 +283,7 @@ def one_hot_gradient(
     count = d_entries.shape[1] * BLOCK
     for row, window in enumerate(windows):
         for text in range(len(d_peaks)):
-            found = _list_active(d_peaks, winners, text, row * count, count, active)
+            found = _list_active(d_peaks, text, row * count, count, active)
             for column in active[:found]:
                 block, lane = (column - row * count) // BLOCK, column % BLOCK
                 ids = simd.pointer(batch.ids, batch.bounds[text, 0] + winners[text, column])

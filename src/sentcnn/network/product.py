@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sentcnn.native import simd
-from sentcnn.native.arrays import Floats, Ints, Shorts, aligned_zeros, padded, round_up
+from sentcnn.native.arrays import CACHE_LINE, Floats, Ints, Shorts, aligned_zeros, padded, round_up
 from sentcnn.native.compiler import inline, kernel
 
 BLOCK = 32  # columns are packed, and filters are trained, in blocks of this many
@@ -53,6 +53,9 @@ def round_rows(
     row_units: Floats,  # out
 ) -> None:
     """Gather the left side of the product."""
+    for token in tokens:
+        for at in range(0, vectors.shape[1], CACHE_LINE // vectors.itemsize):
+            simd.prefetch(vectors, (token, at))
     for row, token in enumerate(tokens):
         out = simd.as_pointer(simd.pointer(rows, (row, 0)), np.int32)
         unit = _round_row(simd.pointer(vectors, (token, 0)), rows.shape[1], _ROW_LIMIT, out, 1)

@@ -1,6 +1,9 @@
 """The trainable front of the network: from a batch of token ids to each filter's peak, and back."""
 
+import operator
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +17,8 @@ from sentcnn.network.weights import Embedding, Network, window_table
 from sentcnn.text.tokenizer import Tokens
 from sentcnn.training.optimisers import Optimiser, token_optimiser
 from sentcnn.training.recipe import Recipe
+
+Task = Callable[[], None]
 
 
 def _shares(count: int, threads: int) -> list[tuple[int, int]]:
@@ -49,10 +54,16 @@ class Convolution(ABC):
         self._convolve()
         return self._peaks
 
-    def backward(self, d_peaks: Floats, rate: float, step: int) -> None:
-        """Update the weights, given the gradient of the last `forward`'s peaks before ReLU."""
-        self._update(d_peaks, rate, step)
-        self._bias_optimiser.update(d_peaks.sum(axis=0), rate, step)
+    def backward(self, d_peaks: Floats, rate: float, step: int, meanwhile: Task) -> None:
+        """Update the weights, given the gradient of the last `forward`'s peaks.
+
+        The first thread to finish its share runs `meanwhile`.
+        """
+        d_bias = np.zeros_like(self._bias)
+        gradients.through_relu(d_peaks, self._peaks, d_bias)
+        self._bias_optimiser.update(d_bias, rate, step)
+        shares = self._updates(d_peaks, rate, step)
+        for_each(operator.call, [*shares, meanwhile], len(shares))
 
     def bias(self) -> Floats:
         return self._bias.reshape(-1, self._filter_count)[:, : self._shape[1]].copy()
@@ -65,7 +76,8 @@ class Convolution(ABC):
     def _convolve(self) -> None: ...
 
     @abstractmethod
-    def _update(self, d_peaks: Floats, rate: float, step: int) -> None: ...
+    def _updates(self, d_peaks: Floats, rate: float, step: int) -> list[Task]:
+        """What is left of the update, as a task for each thread."""
 
 
 class OneHotConvolution(Convolution):
@@ -90,14 +102,15 @@ class OneHotConvolution(Convolution):
             self._batch, entries, self._bias, self._windows, self._peaks, self._winners
         )
 
-    def _update(self, d_peaks: Floats, rate: float, step: int) -> None:
+    def _updates(self, d_peaks: Floats, rate: float, step: int) -> list[Task]:
         tokens = self._batch.tokens
         d_entries = np.zeros((len(tokens), *self._entries.shape[1:]), np.float32)
         active = np.empty(self._filter_count + 1, np.int32)
         gradients.one_hot_gradient(
             self._batch, self._windows, d_peaks, self._winners, active, d_entries
         )
-        self._optimiser.update(d_entries[1:], rate, step, tokens[1:])  # token 0 stays zeros
+        # Token 0 stays zeros.
+        return [partial(self._optimiser.update, d_entries[1:], rate, step, tokens[1:])]
 
 
 class EmbeddedConvolution(Convolution):
@@ -165,7 +178,7 @@ class EmbeddedConvolution(Convolution):
 
         for_each(convolve, range(len(self._blocks)), len(self._blocks))
 
-    def _update(self, d_peaks: Floats, rate: float, step: int) -> None:
+    def _updates(self, d_peaks: Floats, rate: float, step: int) -> list[Task]:
         batch, threads = self._batch, len(self._blocks)
         won = (self._windows, d_peaks, self._winners)
 
@@ -193,4 +206,4 @@ class EmbeddedConvolution(Convolution):
 
         if not self._frozen:  # before the filters move
             for_each(differentiate_vectors, _shares(self._dimensions // SPAN, threads), threads)
-        for_each(update, range(threads), threads)
+        return [partial(update, part) for part in range(threads)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sentcnn.native.arrays import Bools, Floats, Longs, padded, round_up
+from sentcnn.network.gradients import drop
 from sentcnn.network.product import BLOCK
 from sentcnn.network.weights import Network
 from sentcnn.text.tokenizer import Tokens
@@ -45,25 +46,30 @@ class Learner:
         self._steps += 1
         seed = int(self._random.integers(2**62))
         peaks = self._convolution.forward(tokens, texts, recipe.token_dropout, seed)
-        peaks *= self._keep(peaks.shape)  # (texts, widths * filters)
+        drop(peaks, self._keep(peaks.shape))  # (texts, widths * filters)
         boost = 256 / (256 - self._dropped)  # so that dropout preserves the mean
         scores = boost * (peaks @ self._output) + self._bias  # (texts, labels)
 
         loss, d_scores = targets.loss(scores, texts, recipe.label_smoothing)
-        d_output = peaks.T @ (boost * d_scores)
-        if recipe.l2:
-            d_output += recipe.l2 * self._output
         d_peaks = (boost * d_scores) @ self._output.T
-        d_peaks *= peaks > 0  # both dropout and ReLU
 
-        self._convolution.backward(d_peaks, rate, self._steps)
+        def update_output() -> None:
+            with np.errstate(all="ignore"):  # divergence is reported by its loss
+                self._update_output(peaks.T @ (boost * d_scores), d_scores.sum(axis=0), rate)
+
+        self._convolution.backward(d_peaks, rate, self._steps, meanwhile=update_output)
+        return loss
+
+    def _update_output(self, d_output: Floats, d_bias: Floats, rate: float) -> None:
+        recipe = self._recipe
+        if recipe.l2:
+            d_output, d_bias = d_output + recipe.l2 * self._output, d_bias + recipe.l2 * self._bias
         self._output_optimiser.update(d_output, rate, self._steps)
-        self._bias_optimiser.update(d_scores.sum(0) + recipe.l2 * self._bias, rate, self._steps)
+        self._bias_optimiser.update(d_bias, rate, self._steps)
         if recipe.max_norm:
             # Kim's limit is on weights that read the kept features without dropout's factor.
             limit = recipe.max_norm * (1 - recipe.dropout)
             self._output *= limit / np.maximum(np.linalg.norm(self._output, axis=0), limit)
-        return loss
 
     def scores(self, tokens: Tokens, texts: Longs) -> Floats:
         """(texts, labels), without dropout."""

@@ -94,7 +94,7 @@ class Recipe:
 
     def adapted_to(self, rows: int) -> "Recipe":
         """This recipe, with the settings that it leaves open chosen for this many rows."""
-        batch_size = self.batch_size or (64 if rows < 30_000 else 256)
+        batch_size = self.batch_size or (64 if rows < 30_000 else 256 if rows < 100_000 else 512)
         chosen: dict[str, Any] = {
             "batch_size": batch_size,
             "epochs": max(min(8, 2 + 400_000 / rows), 600 / math.ceil(rows / batch_size)),

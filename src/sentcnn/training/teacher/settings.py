@@ -37,7 +37,7 @@ _STUDENT: dict[str, Any] = {
 }
 
 MOST_MADE_UP = 10_000_000
-_MADE_UP, _MADE_UP_A_TEXT, _MOST_SCORES = 100_000, 200, 20_000_000
+_MADE_UP, _MADE_UP_A_TEXT, _MOST_SCORES = 250_000, 200, 20_000_000
 
 
 def as_student(recipe: Recipe, given: Mapping[str, Any]) -> Recipe:
