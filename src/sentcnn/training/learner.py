@@ -37,7 +37,7 @@ class Learner:
             self._output.reshape(1, -1), recipe.optimiser, recipe.weight_decay
         )
         self._bias_optimiser = Optimiser(self._bias, recipe.optimiser)
-        self._dropped = round(256 * recipe.dropout)  # in 256ths: one random byte decides
+        self._dropped = round(256 * (recipe.dropout or 0))  # in 256ths: one random byte decides
         self._steps = 0
 
     def step(self, tokens: Tokens, targets: Targets, texts: Longs, rate: float) -> float:
@@ -68,7 +68,7 @@ class Learner:
         self._bias_optimiser.update(d_bias, rate, self._steps)
         if recipe.max_norm:
             # Kim's limit is on weights that read the kept features without dropout's factor.
-            limit = recipe.max_norm * (1 - recipe.dropout)
+            limit = recipe.max_norm * (1 - self._dropped / 256)
             self._output *= limit / np.maximum(np.linalg.norm(self._output, axis=0), limit)
 
     def scores(self, tokens: Tokens, texts: Longs) -> Floats:

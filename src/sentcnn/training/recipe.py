@@ -54,7 +54,9 @@ class Recipe:
     )
 
     # Regularisation
-    dropout: float = _setting(0.1, "Share of the pooled features dropped in a step.", 0, 0.99)
+    dropout: float | None = _setting(
+        None, "Share of the pooled features dropped in a step.", 0, 0.99
+    )
     token_dropout: float = _setting(0.0, "Share of the tokens blanked in a step.", 0, 0.99)
     label_smoothing: float = _setting(0.0, "Share of a target spread over all labels.", 0, 0.99)
     noise: float = _setting(
@@ -98,6 +100,7 @@ class Recipe:
         chosen: dict[str, Any] = {
             "batch_size": batch_size,
             "epochs": max(min(8, 2 + 400_000 / rows), 600 / math.ceil(rows / batch_size)),
+            "dropout": 0.5 if rows < 1500 else 0.1,
             "min_count": 2 if rows >= TINY else 1,
             "vector_scale": 0.05 if self.vectors == "none" else 0.25,  # random ones start quiet
             "embedding": "tuned" if self.vectors == "none" else "frozen",
