@@ -11,11 +11,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean, geometric_mean, median
+from timeit import timeit
 
 CORES = sorted(os.sched_getaffinity(0))
 os.sched_setaffinity(0, CORES[:1])  # before any library counts the cores
@@ -36,16 +36,18 @@ def race(calls, rounds=ROUNDS):
     for _ in range(rounds):
         for name, (call, make) in calls.items():
             argument = make()
-            start = time.perf_counter()
-            call(argument)
-            seconds[name].append(time.perf_counter() - start)
+            # As `timeit` does, with the collector off: in a process this large its passes would
+            # halve fastText's rate, which makes several objects for each text.
+            seconds[name].append(timeit(partial(call, argument), number=1))
     return {name: median(values) for name, values in seconds.items()}
 
 
 @cache
 def trained(peer_name, name):
     peer, (texts, labels) = PEERS[peer_name](), read(name, "train")
-    peer.train(peer.prepare(texts), labels)
+    peer.seconds = race(
+        {"": (partial(peer.train, labels=labels), partial(peer.prepare, texts))}, 1
+    )[""]
     peer.predict(peer.prepare(texts[:100]))
     return peer
 
@@ -113,14 +115,16 @@ def explain():
 
 def training():
     for name in [*MAIN, "swda"]:
-        trained("sentcnn", name)  # so that the kernels are compiled
+        trained("sentcnn", MAIN[0])  # so that the kernels are compiled
         texts, labels = read(name, "train")
-        peers = {k: PEERS[k]() for k in (PEERS if name in MAIN else ["sentcnn", "fastText"])}
+        peers = {k: PEERS[k]() for k in ("sentcnn", "fastText")}
         calls = {
             k: (partial(peer.train, labels=labels), partial(peer.prepare, texts))
             for k, peer in peers.items()
         }
         seconds = race(calls, 1 if name == "swda" else 3)
+        if name in MAIN:  # these two are timed once
+            seconds |= {k: trained(k, name).seconds for k in ("model2vec", "SVM")}
         cells = (f"{k} {v:.2f} s ({v / seconds['sentcnn']:.2f}x)" for k, v in seconds.items())
         print(f"{'train, ' + name:32}", "; ".join(cells), flush=True)
 
