@@ -7,15 +7,21 @@ so a plain pool is both.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
 from numbers import Integral
+from queue import SimpleQueue
+from threading import Thread
+from time import perf_counter
 from typing import TypeVar
 
 from sentcnn.errors import InputError
+from sentcnn.native.compiler import kernel
 
 T = TypeVar("T")
+
+_AWAKE_SECONDS = 5e-4
 
 
 def count_threads(threads: int | None) -> int:
@@ -26,10 +32,54 @@ def count_threads(threads: int | None) -> int:
     return min(int(threads or cores or 1), cores or 1)
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="sentcnn")
+@kernel
+def _pause(turns: int) -> int:
+    """Keep this core busy for a few microseconds, without the GIL."""
+    for _ in range(turns):
+        turns = (turns * turns) ^ (turns >> 7)
+    return turns
 
+
+def _stay_awake_until(ready: Callable[[], bool]) -> None:
+    """Waking a thread takes a tenth of a training step, so wait awake for a moment first."""
+    deadline = perf_counter() + _AWAKE_SECONDS
+    while not ready() and perf_counter() < deadline:
+        _pause(4000)
+
+
+class _Pool:
+    """Like a `ThreadPoolExecutor`, but its threads stay awake between jobs that come close."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+        self._threads = 0
+
+    def submit(self, job: Callable[[], None], count: int) -> list[Future[None]]:
+        with suppress(RuntimeError):  # no thread can start, so the caller does the work
+            while self._threads < count:
+                self._threads += 1
+                Thread(target=self._serve, name="sentcnn", daemon=True).start()
+        futures: list[Future[None]] = [Future() for _ in range(count)]
+        for future in futures:
+            self._jobs.put((job, future))
+        return futures
+
+    def _serve(self) -> None:
+        while True:
+            self._run(*self._jobs.get())
+            _stay_awake_until(lambda: not self._jobs.empty())
+
+    @staticmethod
+    def _run(job: Callable[[], None], future: Future[None]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                job()
+                future.set_result(None)
+            except BaseException as error:
+                future.set_exception(error)
+
+
+_pool = cache(_Pool)
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
@@ -50,15 +100,18 @@ def for_each(work: Callable[[T], object], parts: Iterable[T], threads: int) -> N
         finally:
             waiting.clear()  # after an error or Ctrl-C, the other threads stop too
 
-    helpers: list[Future[None]] = []
-    if (wanted := min(threads, len(waiting)) - 1) > 0:
-        with suppress(RuntimeError):  # no thread can start, as once the main one has returned
-            helpers.extend(_pool().submit(drain) for _ in range(wanted))
+    count = min(threads, len(waiting)) - 1
+    if count < 1:
+        drain()
+        return
+    _pause(0)  # so that no helper is ever the one to load or compile it, as at a fork or at exit
+    helpers = _pool().submit(drain, count)
     try:
         drain()
     finally:
         started = [helper for helper in helpers if not helper.cancel()]
-        if started:
-            wait(started)
+        for helper in started:
+            _stay_awake_until(helper.done)
+            helper.exception()
     for helper in started:
         helper.result()
