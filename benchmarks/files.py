@@ -71,7 +71,8 @@ SPELLINGS = {
 
 
 class Bench:
-    def __init__(self, data, folder, scale):
+    def __init__(self, data, folder, scale, millions):
+        self.millions = millions
         self.folder, self.scale, self.model = folder, scale, folder / "model.sentcnn"
         with data.open(encoding="utf-8", newline="") as file:
             self.rows = [(row["text"], row["label"]) for row in csv.DictReader(file)]
@@ -95,7 +96,7 @@ class Bench:
         command = [sys.executable, "-c", IN_MEMORY, self.model, self.file(200_000)]
         in_memory = float(subprocess.run(command, check=True, capture_output=True).stdout)
         print(f"Model.predict on a list: {in_memory:,.0f} texts/s")
-        for count in (int(millions * 1e6 * self.scale) for millions in (1, 5, 10)):
+        for count in (int(millions * 1e6 * self.scale) for millions in self.millions):
             cost = self.predict_file(self.file(count))
             wall, cpu = (count / seconds / in_memory for seconds in (cost.wall, cost.cpu))
             print(f"CSV to CSV, {count:>10,} rows: {cost}  {wall:.0%} of that ({cpu:.0%} by CPU)")
@@ -133,12 +134,13 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--set", default="banking77", help="the data set whose rows are repeated")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every number of rows")
+    parser.add_argument("--millions", nargs="+", type=float, default=[1, 5, 10], help="to predict")
     options = parser.parse_args()
     if not os.environ.get("SENTCNN_DATA") or set(options.parts) - set(parts):
         parser.error(f"set SENTCNN_DATA to the folder that holds data/, and choose from {parts}")
     data = Path(os.environ["SENTCNN_DATA"], "data", options.set, "train.csv")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(data, Path(folder), options.scale)
+        bench = Bench(data, Path(folder), options.scale, options.millions)
         for part in options.parts or parts:
             getattr(bench, part)()
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sentcnn.data import ReadOptions, read_texts
+from sentcnn.data import ReadOptions, read_examples, read_texts
 from sentcnn.errors import DataError
 
 GOOD = [(f"this is message number {n}", ("ham", "spam")[n % 2]) for n in range(12)]
@@ -188,3 +188,11 @@ def test_the_rule_of_a_markdown_table_is_not_a_row(pairs):
 
 def test_a_cell_that_starts_with_the_separator_and_ends_in_a_line_break_is_one_cell(read):
     assert read('text,label\n"""",a\n",\n",a\n').texts == ['"', ","]
+
+
+def test_a_text_of_two_lines_with_commas_keeps_its_block_on_the_fast_path(tmp_path, monkeypatch):
+    monkeypatch.setattr("sentcnn.data.delimited._Reader._irregular", None)
+    rows = 'hello there,a\ngood day,b\n"well, one\nand two",a\n'
+    (tmp_path / "a.csv").write_text("text,label\n" + rows * 3)
+    texts = read_examples(tmp_path / "a.csv").texts
+    assert list(texts) == ["hello there", "good day", "well, one\nand two"] * 3

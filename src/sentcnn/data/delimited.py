@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from sentcnn.data.dialect import Dialect, Parsed, parse
+from sentcnn.data.dialect import Dialect, Parsed, parse, split_line
 from sentcnn.data.header import SAMPLE_ROWS, Layout, find_layout
 from sentcnn.data.names import is_number
 from sentcnn.data.options import Format, ReadOptions
 from sentcnn.data.source import MAX_ROW_BYTES, count_lines
-from sentcnn.data.table import Bytes, Numbers, Rows, Table, distinct_names, from_lists
+from sentcnn.data.table import Numbers, Rows, Table, distinct_names, from_lists
 from sentcnn.errors import DataError
 
 _LF, _CR = b"\n\r"
@@ -85,7 +85,7 @@ class _Reader:
             last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) & 1 == 0)
             if not np.isin(outside, [ord(separator), ord(quote), _LF, _CR]).all():
                 return None
-            if not len(last_lines) or self._may_be_merged(data, line_ends, last_lines):
+            if not len(last_lines):
                 return None
         end = int(line_ends[last_lines[-1]]) + 1
         first_lines = np.append(0, last_lines[:-1] + 1)
@@ -112,16 +112,30 @@ class _Reader:
             return None
         if any(pc.max(pc.binary_length(c)).as_py() for c in cells[0].columns[self.named :]):
             return None
+        if self._may_be_merged(block, line_ends, last_lines, cells[0]):
+            return None
         return Rows(cells[0].select(range(self.named)), line + first_lines, (), cells[0]), end
 
-    def _may_be_merged(self, data: Bytes, line_ends: Numbers, last_lines: Numbers) -> bool:
-        """Whether a row of several lines has a row's worth of separators on its first and last."""
+    def _may_be_merged(
+        self, block: bytes, line_ends: Numbers, last_lines: Numbers, cells: pa.RecordBatch
+    ) -> bool:
+        """Whether a row of several lines has a row's worth of separators on its first and last,
+        and on its first a cell that some row has. `parse` then looks closer."""
         if len(last_lines) == len(line_ends) or self.width == 1:
             return False
-        separators = np.flatnonzero(data == ord(self.dialect.separator))
+        separators = np.flatnonzero(np.frombuffer(block, np.uint8) == ord(self.dialect.separator))
         whole = np.diff(np.searchsorted(separators, line_ends), prepend=0) == self.width - 1
         first_lines = np.append(0, last_lines[:-1] + 1)
-        return bool(((first_lines < last_lines) & whole[first_lines] & whole[last_lines]).any())
+        suspects = first_lines[(first_lines < last_lines) & whole[first_lines] & whole[last_lines]]
+        bounds = np.append(0, line_ends + 1)
+        rows = [
+            split_line(block[bounds[n] : bounds[n + 1]].decode(), self.dialect) for n in suspects
+        ]
+        alone = from_lists([_fitted(row, self.width) for row in rows], self.names)
+        return bool(rows) and any(
+            pc.any(pc.is_in(column, theirs)).as_py()
+            for column, theirs in zip(cells.columns, alone.columns, strict=True)
+        )
 
     def _irregular(self, block: bytes, line: int, final: bool) -> tuple[Rows, int]:
         raw = block.splitlines(keepends=True)

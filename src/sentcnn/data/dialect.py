@@ -87,7 +87,7 @@ def _unmerged(parsed: Parsed, lines: Sequence[str], dialect: Dialect) -> Parsed:
     for at, (row, (start, end)) in enumerate(
         zip(parsed.rows, pairwise(parsed.starts), strict=True)
     ):
-        parts = [_split(line, dialect) for line in lines[start:end]] if end - start > 1 else []
+        parts = [split_line(line, dialect) for line in lines[start:end]] if end - start > 1 else []
         whole = [part for part in parts if len(part) == len(row) > 1]
         ends_whole = bool(whole) and len(parts[0]) == len(parts[-1]) == len(row)
         if ends_whole and any({part[i] for part in whole} <= values[i] for i in range(len(row))):
@@ -106,10 +106,10 @@ def _stray_cells(line: str, dialect: Dialect) -> list[str]:
     if '\\"' in line:
         with suppress(csv.Error):
             return next(replace(dialect, escape="\\").reader(iter([line])))
-    return [_unquoted(cell, dialect.quote) for cell in _split(line, dialect)]
+    return [_unquoted(cell, dialect.quote) for cell in split_line(line, dialect)]
 
 
-def _split(line: str, dialect: Dialect) -> list[str]:
+def split_line(line: str, dialect: Dialect) -> list[str]:
     return line.rstrip("\r\n").split(dialect.separator)
 
 

@@ -21,6 +21,8 @@ from sentcnn.files import StrPath
 from sentcnn.limits import MAX_TEXT_BYTES
 from sentcnn.progress import SILENT, Progress
 
+_MARK = codecs.BOM_UTF8
+
 BLOCK_BYTES = 2**20
 MAX_ROW_BYTES = 4 * MAX_TEXT_BYTES  # room for the longest text, its escapes and its neighbours
 
@@ -128,8 +130,10 @@ def decode(source: Source, encoding: str | None, progress: Progress = SILENT) ->
         if decoder is not None:
             try:
                 text = decoder.decode(block, final=not block)
-                text = text.replace("\n\ufeff", "\n")  # where files were joined end to end
-                data = (text.removeprefix("\ufeff") if first else text).encode()
+                is_utf8 = codecs.lookup(encoding or "").name.startswith("utf-8")
+                data = block if is_utf8 else text.encode()
+                if _MARK[:1] in data:  # a mark can follow a line too, where files were joined
+                    data = data.removeprefix(_MARK if first else b"").replace(b"\n" + _MARK, b"\n")
             except UnicodeError as error:
                 before = (
                     error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
