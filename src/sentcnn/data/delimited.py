@@ -123,15 +123,14 @@ class _Reader:
         and on its first a cell that some row has. `parse` then looks closer."""
         if len(last_lines) == len(line_ends) or self.width == 1:
             return False
-        separators = np.flatnonzero(np.frombuffer(block, np.uint8) == ord(self.dialect.separator))
-        whole = np.diff(np.searchsorted(separators, line_ends), prepend=0) == self.width - 1
-        first_lines = np.append(0, last_lines[:-1] + 1)
-        suspects = first_lines[(first_lines < last_lines) & whole[first_lines] & whole[last_lines]]
-        bounds = np.append(0, line_ends + 1)
-        rows = [
-            split_line(block[bounds[n] : bounds[n + 1]].decode(), self.dialect) for n in suspects
-        ]
-        alone = from_lists([_fitted(row, self.width) for row in rows], self.names)
+        bounds, first_lines = np.append(0, line_ends + 1), np.append(0, last_lines[:-1] + 1)
+        several = first_lines < last_lines
+        firsts, lasts = (
+            [split_line(block[bounds[n] : bounds[n + 1]].decode(), self.dialect) for n in lines]
+            for lines in (first_lines[several], last_lines[several])
+        )
+        rows = [a for a, b in zip(firsts, lasts, strict=True) if len(a) == len(b) == self.width]
+        alone = from_lists(rows, self.names)
         return bool(rows) and any(
             pc.any(pc.is_in(column, theirs)).as_py()
             for column, theirs in zip(cells.columns, alone.columns, strict=True)
