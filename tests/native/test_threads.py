@@ -24,7 +24,9 @@ import threading
 from sentcnn.native.threads import for_each
 def late():
     threading.main_thread().join()
-    for_each(print, "aa", 2)
+    done = []
+    for_each(done.append, "aa", 2)
+    print(*done)
 threading.Thread(target=late).start()
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["a", "a"]
