@@ -37,7 +37,7 @@ def race(calls, rounds=ROUNDS):
         for name, (call, make) in calls.items():
             argument = make()
             # As `timeit` does, with the collector off: in a process this large its passes would
-            # halve fastText's rate, which makes several objects for each text.
+            # count most against fastText, which makes several objects for each text.
             seconds[name].append(timeit(partial(call, argument), number=1))
     return {name: median(values) for name, values in seconds.items()}
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sentcnn.analysis.pairs import Pairs
-from sentcnn.native.arrays import Floats, Longs
+from sentcnn.native.arrays import Floats, Longs, first_of_each
 
 _NONE = -1
 
@@ -41,7 +41,7 @@ def find_mistakes(truth: Pairs, given: Pairs) -> Mistakes:
     columns = np.pad(wrong.columns, (0, len(missed)), constant_values=_NONE)
     confidences = np.pad(wrong.confidences, (0, len(missed)))
     order = np.argsort(-confidences, kind="stable")
-    surest = order[np.sort(np.unique(rows[order], return_index=True)[1])]
+    surest = order[first_of_each(rows[order])]
     return Mistakes(rows[surest], columns[surest], confidences[surest])
 
 

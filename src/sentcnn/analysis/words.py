@@ -1,4 +1,8 @@
-"""Phrases as a reader sees words: the tokenizer cuts "that's" in three, and a reader does not."""
+"""Phrases as a reader sees words: "that's" is one.
+
+Explanations already keep it whole where the apostrophe is a token. This covers a model that drops
+punctuation, and spans that do not come from an explanation.
+"""
 
 import re
 from collections import defaultdict

@@ -45,3 +45,8 @@ def round_to_bytes(rows: NDArray[Any]) -> tuple[SignedBytes, Floats]:
     """Each row as bytes times a scale of its own."""
     scales = (np.abs(rows).max(axis=1) / 127).astype(np.float32)
     return np.rint(rows / np.where(scales > 0, scales, 1)[:, None]).astype(np.int8), scales
+
+
+def first_of_each(keys: NDArray[Any]) -> Longs:
+    """Where each distinct key first occurs, in order."""
+    return np.sort(np.unique(keys, return_index=True)[1])

@@ -124,7 +124,7 @@ def convolve_one_hot(
 
 @kernel
 def drop(peaks: Floats, kept: Bools) -> None:
-    """`peaks *= kept`, at ten times NumPy's speed."""
+    """`peaks *= kept`, without NumPy's separate pass to make the booleans floats."""
     for text in range(len(peaks)):
         row, keep = peaks[text], kept[text]
         for column in range(len(row)):

@@ -11,7 +11,7 @@ import numpy as np
 from sentcnn.errors import InputError
 from sentcnn.files import StrPath
 from sentcnn.model import Model
-from sentcnn.native.arrays import Floats
+from sentcnn.native.arrays import Floats, first_of_each
 from sentcnn.native.threads import count_threads
 from sentcnn.progress import SILENT, Progress
 from sentcnn.text.strings import as_list, as_strings
@@ -184,7 +184,7 @@ def _examples(
 def _split(own: Tokens, targets: Targets, recipe: Recipe, random: np.random.Generator) -> Split:
     """Split the rows of `targets`: first the training texts, `own`, then any validation texts."""
     keys = own.keys()
-    rows, quotable = np.arange(len(keys)), np.sort(np.unique(keys, return_index=True)[1])
+    rows, quotable = np.arange(len(keys)), first_of_each(keys)
     if len(targets) > len(rows):
         return Split(rows, np.arange(len(rows), len(targets)), False, quotable)
     held = hold_out(keys, targets, recipe.held_out, random)

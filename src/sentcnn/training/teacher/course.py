@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sentcnn.errors import InputError
-from sentcnn.native.arrays import Floats, Longs
+from sentcnn.native.arrays import Floats, Longs, first_of_each
 from sentcnn.network.weights import Embedding
 from sentcnn.progress import Progress
 from sentcnn.text.strings import as_list, as_strings
@@ -76,7 +76,7 @@ class Course:
         """No held-out row, and no copy of one, reaches the teacher or the made-up texts."""
         keys = tokenizer.encode(strings).keys()
         real = _new(self.unlabelled, keys, tokenizer)
-        distinct = split.learn[np.sort(np.unique(keys[split.learn], return_index=True)[1])]
+        distinct = split.learn[first_of_each(keys[split.learn])]
         sources = [strings[row] for row in distinct.tolist()] + real
         count = self._made_up
         if count is None:
@@ -151,7 +151,7 @@ def _unlabelled(texts: Iterable[str]) -> list[str]:
 def _new(texts: Sequence[str], known: Longs, tokenizer: Tokenizer) -> list[str]:
     """One of each text that is not blank, and that the student can tell from the `known` ones."""
     keys = tokenizer.encode(texts).keys()
-    first = np.sort(np.unique(keys, return_index=True)[1])
+    first = first_of_each(keys)
     new = first[~np.isin(keys[first], np.concatenate([known, tokenizer.encode([""]).keys()]))]
     return [texts[row] for row in new.tolist()]
 
