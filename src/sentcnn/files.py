@@ -4,8 +4,9 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from sentcnn.errors import DataError
 
@@ -35,3 +36,13 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
         raise
     except OSError as error:
         raise DataError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_behind(file: BinaryIO, data: memoryview) -> None:
+    """Write part of a long file, start it on its way to disk, and free the cache of earlier parts.
+
+    The last sync then has little to wait for, and the file does not fill the machine's memory.
+    """
+    file.write(data)
+    with suppress(AttributeError, OSError):  # not every system takes advice, and no pipe does
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -13,7 +13,8 @@ from sentcnn.data import Format, write_table
 from sentcnn.data.writing import open_writer
 from sentcnn.errors import DataError
 
-CELLS = st.lists(st.none() | st.text('a é,;\t"\\\r\n\0=-1', max_size=6), max_size=12)
+PARTS = st.text('a é,;\t"\\\r\n\0\x1f=-1', max_size=6) | st.integers(58, 66).map("x".__mul__)
+CELLS = st.lists(st.none() | st.lists(PARTS, max_size=4).map("".join), max_size=12)
 
 
 def written(kind, cells, raw=True):
@@ -35,6 +36,16 @@ def test_the_csv_module_reads_back_whatever_is_written(cells, kind):
 def test_the_json_module_reads_back_whatever_is_written(cells):
     rows = list(map(json.loads, written(Format.JSONL, cells).split("\n")[:-1]))
     assert rows == [{"a,b": cell, "n": n} for n, cell in enumerate(cells)]
+
+
+def test_a_cell_is_quoted_only_for_a_mark_of_its_own():
+    cells = [cell for size in range(130) for cell in ("x" * size, ";", "x" * size + ",")]
+    lines = written(Format.CSV, cells).splitlines()[1:]
+    assert [line.startswith('"') for line in lines] == [False, True, True] * 130
+
+
+def test_the_longest_escapes_fit():
+    assert json.loads(written(Format.JSONL, ["\x01" * 100_000]))["a,b"] == "\x01" * 100_000
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers():

@@ -44,6 +44,7 @@ def predict(
     from sentcnn.data.predictions import Answers, write_predictions
     from sentcnn.data.writing import open_writer, output_format
     from sentcnn.model import load
+    from sentcnn.native.threads import count_threads
 
     path = _one_input(files or ["-"], model_path)
     kind = Format.JSONL if as_json else Format(to)
@@ -69,7 +70,9 @@ def predict(
         if path == "-" and sys.stdin.isatty():
             progress.note("Type a text and press Enter. Ctrl-D ends.")
         with open_writer(output or write_bytes, kind, raw or on_screen, progress) as writer:
-            count = write_predictions(path, reading, answers, writer, progress)
+            count = write_predictions(
+                path, reading, answers, writer, progress, count_threads(threads)
+            )
         if output is not None:
             progress.note(f"Wrote {count:,} {'row' if count == 1 else 'rows'} to {output}.")
 

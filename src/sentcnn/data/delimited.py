@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from sentcnn.data.dialect import Dialect, Parsed, parse, split_line
 from sentcnn.data.header import SAMPLE_ROWS, Layout, find_layout
 from sentcnn.data.names import is_number
 from sentcnn.data.options import Format, ReadOptions
-from sentcnn.data.source import MAX_ROW_BYTES, count_lines
+from sentcnn.data.source import MAX_ROW_BYTES
 from sentcnn.data.table import Numbers, Rows, Table, distinct_names, from_lists
 from sentcnn.errors import DataError
 
@@ -37,6 +38,14 @@ def read_delimited(
     )
 
 
+class _Taken(NamedTuple):
+    """The whole rows at the start of a block, and how many of its bytes and lines they are."""
+
+    rows: Rows
+    size: int
+    lines: int
+
+
 class _Reader:
     def __init__(self, name: str, dialect: Dialect, layout: Layout) -> None:
         self.name, self.dialect = name, dialect
@@ -50,22 +59,19 @@ class _Reader:
             closes = not rest or (self.dialect.quote or "").encode() in block or self.dialect.escape
             rest += block
             if closes:
-                rows, end = self._regular(rest, line) or self._irregular(rest, line, final=False)
-                line, rest = line + count_lines(rest[:end]), rest[end:]
-                yield rows
+                taken = self._regular(rest, line) or self._irregular(rest, line, final=False)
+                line, rest = line + taken.lines, rest[taken.size :]
+                yield taken.rows
             if len(rest) > MAX_ROW_BYTES:
                 raise DataError(
                     f"{self.name}, line {line}: a quote opens here and is not closed within "
                     f"{MAX_ROW_BYTES // 2**20} MiB. Close it, or split the text."
                 )
         if rest:
-            yield self._irregular(rest, line, final=True)[0]
+            yield self._irregular(rest, line, final=True).rows
 
-    def _regular(self, block: bytes, line: int) -> tuple[Rows, int] | None:
-        """The block's whole rows and where they end, or None if anything in it needs care.
-
-        Arrow merges rows at a stray quote without a word, so the quotes are checked first.
-        """
+    def _regular(self, block: bytes, line: int) -> _Taken | None:
+        """The block's whole rows, or None if anything in it needs care."""
         separator, quote = self.dialect.separator, self.dialect.quote
         if not block or self.dialect.escape or self.dialect.spaced:
             return None
@@ -73,20 +79,9 @@ class _Reader:
             separator = "\x1f"
             if separator.encode() in block:
                 return None
-        data = np.frombuffer(block, np.uint8)
-        ends = data == _LF
-        if b"\r" in block:
-            ends |= (data == _CR) & ~np.append(ends[1:], False)
-        line_ends = np.flatnonzero(ends)
-        last_lines = np.arange(len(line_ends))  # of each row
-        if quote and quote.encode() in block:
-            quotes = np.flatnonzero(data == ord(quote))
-            outside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
-            last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) & 1 == 0)
-            if not np.isin(outside, [ord(separator), ord(quote), _LF, _CR]).all():
-                return None
-            if not len(last_lines):
-                return None
+        line_ends, last_lines = _find_rows(block, separator, quote)
+        if not len(last_lines):
+            return None
         end = int(line_ends[last_lines[-1]]) + 1
         first_lines = np.append(0, last_lines[:-1] + 1)
         try:
@@ -106,7 +101,7 @@ class _Reader:
         except pa.ArrowInvalid:
             return None
         if len(cells) == 1 and len(cells[0]) < len(first_lines):  # some lines are empty
-            first_bytes = data[np.append(0, line_ends + 1)[first_lines]]
+            first_bytes = np.frombuffer(block, np.uint8)[np.append(0, line_ends + 1)[first_lines]]
             first_lines = first_lines[(first_bytes != _LF) & (first_bytes != _CR)]
         if len(cells) != 1 or len(cells[0]) != len(first_lines):
             return None
@@ -114,7 +109,8 @@ class _Reader:
             return None
         if self._may_be_merged(block, line_ends, last_lines, cells[0]):
             return None
-        return Rows(cells[0].select(range(self.named)), line + first_lines, (), cells[0]), end
+        rows = Rows(cells[0].select(range(self.named)), line + first_lines, (), cells[0])
+        return _Taken(rows, end, int(last_lines[-1]) + 1)
 
     def _may_be_merged(
         self, block: bytes, line_ends: Numbers, last_lines: Numbers, cells: pa.RecordBatch
@@ -136,7 +132,7 @@ class _Reader:
             for column, theirs in zip(cells.columns, alone.columns, strict=True)
         )
 
-    def _irregular(self, block: bytes, line: int, final: bool) -> tuple[Rows, int]:
+    def _irregular(self, block: bytes, line: int, final: bool) -> _Taken:
         raw = block.splitlines(keepends=True)
         lines = list(map(bytes.decode, raw))
         parsed = parse(lines, self.dialect, final)
@@ -154,12 +150,13 @@ class _Reader:
         if spilled:
             self._mend_spills(spilled, read, rows)
         cells = from_lists(read, self.names)
-        return Rows(
+        found = Rows(
             cells.select(range(self.named)),
             np.array(numbers, np.int64),
             [numbers[position] for position in spilled],
             from_lists(rows, self.names) if spilled else cells,
-        ), sum(map(len, raw[: parsed.starts[-1]]))
+        )
+        return _Taken(found, sum(map(len, raw[: parsed.starts[-1]])), parsed.starts[-1])
 
     def _mend_quotes(self, parsed: Parsed, lines: list[str], line: int) -> None:
         """A line with stray quotes is kept only if some reading gives it the table's width."""
@@ -207,6 +204,29 @@ class _Reader:
             if len(row) > self.width:  # there is no column to write the surplus in
                 tail = [*row[: self.width - 1], join(row[self.width - 1 :])]
                 typed[position] = joined if mended else tail
+
+
+def _find_rows(block: bytes, separator: str, quote: str | None) -> tuple[Numbers, Numbers]:
+    """Where each line ends, and the last line of each row.
+
+    A block with a stray quote has no rows here: Arrow would merge rows at it without a word.
+    """
+    data = np.frombuffer(block, np.uint8)
+    ends = data == _LF
+    if b"\r" in block:
+        ends |= (data == _CR) & ~np.append(ends[1:], False)
+    if not quote or quote.encode() not in block:
+        line_ends = np.flatnonzero(ends)
+        return line_ends, np.arange(len(line_ends))
+    ends |= data == ord(quote)  # one search for both is the faster
+    marks = np.flatnonzero(ends)
+    is_quote = data.take(marks) == ord(quote)
+    quotes, lines = marks.take(np.flatnonzero(is_quote)), np.flatnonzero(~is_quote)
+    outside = data.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]))
+    if outside.tobytes().translate(None, f"{separator}{quote}\r\n".encode()):
+        return lines[:0], lines[:0]
+    quotes_before = lines - np.arange(len(lines))
+    return marks.take(lines), np.flatnonzero(quotes_before & 1 == 0)
 
 
 def _fitted(row: list[str], width: int) -> list[str]:

@@ -49,7 +49,8 @@ def open_table(
         table = _read(source, options, progress, labelled)
         for note in table.notes:
             progress.note(note)
-        yield replace(table, batches=_without_empty(table.batches, source, progress))
+        batches = _without_empty(table.batches, source, progress)
+        yield replace(table, batches=batches, piped=source.size is None)
 
 
 def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bool) -> Table:

@@ -1,6 +1,7 @@
 """A table copied a batch at a time, with a model's answers as more columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -20,7 +21,13 @@ from sentcnn.data.texts import choose_text, texts_of
 from sentcnn.data.writing import DelimitedWriter, JsonLinesWriter, Writer
 from sentcnn.errors import DataError
 from sentcnn.files import StrPath
+from sentcnn.native.threads import one_ahead
 from sentcnn.progress import SILENT, Progress
+
+_FIRST_PLACES, _LAST_PLACES = (
+    np.array([start + b"%03d" % digits for digits in range(1000)], "S8").view(np.uint64)
+    for start in (b"0.", bytes(5))
+)
 
 
 class Decided(Protocol):
@@ -53,20 +60,30 @@ class Answers:
 
 
 def write_predictions(
-    path: StrPath, options: ReadOptions, answers: Answers, writer: Writer, progress: Progress
+    path: StrPath,
+    options: ReadOptions,
+    answers: Answers,
+    writer: Writer,
+    progress: Progress,
+    threads: int = 1,
 ) -> int:
     """Write one row for each row of the input, in order, and return how many there were."""
     labels = pa.array(answers.labels)
     count, spilled = 0, Tally()
-    with open_table(path, options, progress, live=True) as table:
+    with open_table(path, options, progress, live=True) as table, ExitStack() as stack:
         first = next(table.batches)
         text = choose_text(table, [first], options, progress)
         kinds = None
         if isinstance(first, JsonRows) and not isinstance(writer, JsonLinesWriter):
             kinds = _kinds(path, options, first)
-        for rows in chain([first], table.batches):
+        batches: Iterator[tuple[Rows, pa.Array]] = (
+            (rows, texts_of(table, rows, text)) for rows in chain([first], table.batches)
+        )
+        if threads > 1 and not table.piped:  # Ctrl-C cannot stop a helper that waits for a pipe
+            batches = stack.enter_context(closing(one_ahead(batches)))
+        for rows, texts in batches:
             _check_names(table, rows, answers)
-            added = answer_columns(answers.decide(texts_of(table, rows, text)), labels)
+            added = answer_columns(answers.decide(texts), labels)
             if isinstance(writer, DelimitedWriter):
                 added = _as_cells(added, answers.separator)
             if isinstance(rows, JsonRows) and isinstance(writer, JsonLinesWriter):
@@ -95,15 +112,22 @@ def answer_columns(decided: Decided, labels: pa.Array) -> list[pa.Array]:
 
 
 def _as_cells(columns: list[pa.Array], separator: str) -> list[pa.Array]:
-    """Labels joined, and confidences to six places. Integers print four times as fast as floats."""
+    """Labels joined, and confidences to six places."""
     cells = list(columns)
     if pa.types.is_list(cells[0].type):
         cells[0] = pc.binary_join(cells[0].cast(pa.list_(pa.string())), separator)
     for at in range(1, len(cells), 2):
-        millionths = np.minimum(np.rint(cells[at].to_numpy() * 1e6), 999_999).astype(np.int32)
-        digits = pa.array(1_000_000 + millionths).cast(pa.string())
-        cells[at] = pc.binary_replace_slice(digits, 0, 1, "0.")
+        cells[at] = _six_places(cells[at].to_numpy())
     return cells
+
+
+def _six_places(confidences: NDArray[np.float32]) -> pa.Array:
+    """Eight bytes each, from two tables: ten times as fast as printing floats."""
+    millionths = np.minimum(np.rint(confidences * 1e6), 999_999).astype(np.int32)
+    thousandths = millionths // 1000
+    spelt = _FIRST_PLACES.take(thousandths) | _LAST_PLACES.take(millionths - 1000 * thousandths)
+    offsets = np.arange(0, spelt.nbytes + 1, 8, np.int32)
+    return pa.StringArray.from_buffers(len(spelt), pa.py_buffer(offsets), pa.py_buffer(spelt))
 
 
 def _check_names(table: Table, rows: Rows, answers: Answers) -> None:

@@ -72,6 +72,7 @@ class Table:
     batches: Iterator[Rows]
     header: Sequence[str] | None = None  # as typed, where the names had to be made distinct
     notes: list[str] = field(default_factory=list)
+    piped: bool = False  # whether the next batch may be long in coming
 
     @property
     def unit(self) -> str:

@@ -3,19 +3,21 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from sentcnn.data import nested
+from sentcnn.data.joining import BARE, CSV, GUARDED, JSON, Column, join
 from sentcnn.data.options import SUFFIXES, Format
 from sentcnn.data.table import as_strings, bytes_of
 from sentcnn.errors import DataError
-from sentcnn.files import StrPath, atomic_path
+from sentcnn.files import StrPath, atomic_path, write_behind
+from sentcnn.native.arrays import Bools
 from sentcnn.progress import SILENT, Progress
 
 Sink = Callable[[memoryview], object]
@@ -40,7 +42,7 @@ class Writer:
 
 
 class DelimitedWriter(Writer):
-    """Quotes only the cells that need it. Arrow's own writer quotes every string or none."""
+    """Quotes only the cells that need it."""
 
     def __init__(self, sink: Sink, separator: str, raw: bool) -> None:
         self.sink, self.separator, self.raw = sink, separator, raw
@@ -54,57 +56,39 @@ class DelimitedWriter(Writer):
             self._write(batch.columns)
 
     def _write(self, columns: Sequence[pa.Array]) -> None:
-        cells = [self._cells(column) for column in columns]
-        offsets, data = bytes_of(pc.binary_join_element_wise(*cells, "", self.separator))
-        data[offsets[1:] - 1] = ord("\n")  # in place of each row's last separator
-        self.sink(data.data)
+        parts = [
+            self._column(cells, self.separator if at else "") for at, cells in enumerate(columns)
+        ]
+        self.sink(join(parts, "\n", self.separator))
 
-    def _cells(self, column: pa.Array) -> pa.Array:
-        plain = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-        cells = as_strings(column)
-        cells = cells.fill_null("") if cells.null_count else cells
-        if plain:
-            return cells
-        return self._quote(cells if self.raw else self._guard(cells))
-
-    def _guard(self, cells: pa.Array) -> pa.Array:
-        offsets, data = bytes_of(cells)
-        if not len(data):
-            return cells
-        chosen = _SUSPECT.take(data.take(offsets[:-1], mode="clip"))
-        if not chosen.any():
-            return cells
-        suspects = cells.filter(chosen)
-        formulas = pc.and_not(
-            pc.match_substring_regex(suspects, _FORMULA),
-            pc.match_substring_regex(suspects, _NUMBER),
-        )
-        chosen[chosen] = formulas.to_numpy(zero_copy_only=False)
-        self.guarded += int(chosen.sum())
-        guarded = pc.binary_join_element_wise("'", suspects.filter(formulas), "")
-        return _replace(cells, chosen, guarded)
-
-    def _quote(self, cells: pa.Array) -> pa.Array:
-        offsets, data = bytes_of(cells)
-        content = data.tobytes()
-        # A spreadsheet may split at a semicolon too, and so start a cell with what follows it.
-        marks = [mark for mark in f'{self.separator}"\r\n;'.encode() if mark in content]
-        if not marks:
-            return cells
-        special = data == marks[0]
-        for mark in marks[1:]:
-            special |= data == mark
-        chosen = np.zeros(len(cells), bool)
-        places = np.flatnonzero(special).astype(np.int32)
-        chosen[np.searchsorted(offsets, places, "right") - 1] = True
-        inner = cells.filter(chosen)
-        if ord('"') in marks:
-            inner = pc.replace_substring(inner, '"', '""')
-        return _replace(cells, chosen, pc.binary_join_element_wise('"', inner, '"', ""))
+    def _column(self, column: pa.Array, before: str) -> Column:
+        cells = _filled(as_strings(column), "")
+        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+            return Column(before, cells, BARE)
+        formulas = None if self.raw else _formulas(cells)
+        if formulas is None:
+            return Column(before, cells, CSV)
+        self.guarded += int(formulas.sum())
+        return Column(before, cells, np.where(formulas, GUARDED, CSV))
 
 
-def _replace(cells: pa.Array, chosen: NDArray[np.bool_], others: pa.Array) -> pa.Array:
-    return pc.replace_with_mask(cells, pa.array(chosen), others) if len(others) else cells
+def _formulas(cells: pa.Array) -> Bools | None:
+    """Which cells a spreadsheet would run, if any might be."""
+    offsets, data = bytes_of(cells)
+    if not len(data):
+        return None
+    chosen: Bools = _SUSPECT.take(data.take(offsets[:-1], mode="clip"))
+    if not chosen.any():
+        return None
+    suspects = cells.take(np.flatnonzero(chosen))
+    chosen[chosen] = pc.and_not(
+        pc.match_substring_regex(suspects, _FORMULA), pc.match_substring_regex(suspects, _NUMBER)
+    ).to_numpy(zero_copy_only=False)
+    return chosen
+
+
+def _filled(cells: pa.Array, filler: str) -> pa.Array:
+    return cells.fill_null(filler) if cells.null_count else cells
 
 
 class JsonLinesWriter(Writer):
@@ -115,33 +99,31 @@ class JsonLinesWriter(Writer):
         """Write each row as an object, or add its columns to the text of one of `objects`."""
         if not len(batch):
             return
-        parts: list[Any] = []
-        for name, column in zip(batch.schema.names, batch.columns, strict=True):
-            parts += [f"{', ' if parts else ''}{_dump(name)}: ", _json_values(column)]
-        opening: Any = "{"
+        parts: list[Column] = []
         if objects is not None:
             opening = pc.ascii_rtrim_whitespace(pc.binary_replace_slice(objects, -1, 2**31, ""))
             comma = pc.if_else(pc.equal(opening, "{"), "", ", ")
-            opening = pc.binary_join_element_wise(opening, comma, "")
-        self.sink(bytes_of(pc.binary_join_element_wise(opening, *parts, "}\n", ""))[1].data)
+            parts += [Column("", opening, BARE), Column("", comma, BARE)]
+        for at, (name, column) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
+            before = ", " if at else "" if parts else "{"
+            parts.append(_json_column(column, f"{before}{_dump(name)}: "))
+        self.sink(join(parts, "}\n"))
 
 
 _dump = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-def _json_values(column: pa.Array) -> pa.Array:
-    if pa.types.is_floating(column.type):
-        values = pc.if_else(pc.is_finite(column), column, None).cast(pa.string())
-        return values.fill_null("null")
-    if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
-        return column.cast(pa.string()).fill_null("null")
-    if pa.types.is_nested(column.type):
-        return nested.strings([_dump(value) for value in column.to_pylist()])
-    column = as_strings(column)
-    values = pc.binary_join_element_wise('"', column, '"', "").fill_null("null")
-    escaped = pc.match_substring_regex(column, r'["\\\x00-\x1f]').fill_null(False)
-    others = nested.strings([_dump(value) for value in column.filter(escaped).to_pylist()])
-    return _replace(values, escaped.to_numpy(zero_copy_only=False), others)
+def _json_column(column: pa.Array, before: str) -> Column:
+    kind = column.type
+    if pa.types.is_nested(kind):
+        return Column(before, nested.strings(list(map(_dump, column.to_pylist()))), BARE)
+    if pa.types.is_floating(kind):
+        column = pc.if_else(pc.is_finite(column), column, None)
+    cells = as_strings(column)
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        return Column(before, _filled(cells, "null"), BARE)
+    missing = cells.is_null().to_numpy(zero_copy_only=False)
+    return Column(before, _filled(cells, "null"), np.where(missing, BARE, JSON))
 
 
 class ParquetWriter(Writer):
@@ -193,7 +175,7 @@ def open_writer(
             writer = ParquetWriter(stack.enter_context(atomic_path(target)))
         else:
             file = stack.enter_context(stack.enter_context(atomic_path(target)).open("wb"))
-            writer = _text_writer(file.write, kind, raw)
+            writer = _text_writer(partial(write_behind, file), kind, raw)
         stack.callback(writer.close)
         yield writer
     if writer.guarded:

@@ -263,9 +263,16 @@ def where_greater(left: Any, right: Any, then: Any, otherwise: Any) -> Lowering:
 
 
 @_operation
-def greater_bits(left: Any, right: Any) -> Lowering:
-    """An integer whose bit `i` says whether `left[i] > right[i]`, for 64 lanes."""
-    return types.uint64, lambda c, b, v: b.bitcast(_greater(b, left, *v), ir.IntType(64))
+def between_bits(vector: Any, first: Any, last: Any) -> Lowering:
+    """An integer whose bit `i` says whether `first <= vector[i] <= last`, for 64 integers."""
+
+    def emit(context: Any, builder: Any, values: Any) -> Any:
+        low = _splat_as(first, vector)[1](context, builder, values[1:])
+        high = _splat_as(last, vector)[1](context, builder, values[2:])
+        inside = builder.icmp_unsigned("<=", builder.sub(values[0], low), builder.sub(high, low))
+        return builder.bitcast(inside, ir.IntType(64))
+
+    return types.uint64, emit
 
 
 @_operation

@@ -6,10 +6,11 @@ so a plain pool is both.
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import islice
 from numbers import Integral
 from queue import SimpleQueue
 from threading import Thread
@@ -104,10 +105,35 @@ def for_each(work: Callable[[T], object], parts: Iterable[T], threads: int) -> N
     if count < 1:
         drain()
         return
-    _pause(0)  # so that no helper is ever the one to load or compile it, as at a fork or at exit
-    helpers = _pool().submit(drain, count)
-    try:
+    with _helped(drain, count):
         drain()
+
+
+def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """The items, each made on a helper's thread while the caller works on the one before.
+
+    Close it before whatever `items` reads from. An error comes where its item would have.
+    """
+    ready: list[T] = []
+
+    def make() -> None:
+        ready.extend(islice(items, 1))
+
+    make()
+    while ready:
+        with _helped(make, 1):
+            yield ready.pop(0)
+        if not ready:  # no helper was free, or that was the last
+            make()
+
+
+@contextmanager
+def _helped(job: Callable[[], None], count: int) -> Iterator[None]:
+    """Offer a job to `count` helpers while the block runs, then wait for those that took it."""
+    _pause(0)  # so that no helper is ever the one to load or compile it, as at a fork or at exit
+    helpers = _pool().submit(job, count)
+    try:
+        yield
     finally:
         started = [helper for helper in helpers if not helper.cancel()]
         for helper in started:

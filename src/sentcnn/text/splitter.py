@@ -79,13 +79,6 @@ def _append(alphabet: Alphabet, folded: Any, word_start: int, end: int, point: i
 
 
 @inline
-def _between(block: Any, first: int, last: int) -> Any:
-    """A bit for each byte of a block that is in this range."""
-    above = simd.greater_bits(block, simd.splat_like(first - 1, block))
-    return above & simd.greater_bits(simd.splat_like(last + 1, block), block)
-
-
-@inline
 def _copy_plain(
     alphabet: Alphabet, text: Any, size: int, joins: int, folded: Any, end: int, starts: Any
 ) -> tuple[int, int, int]:
@@ -98,9 +91,10 @@ def _copy_plain(
     lower = simd.where_greater(block, simd.splat_like(ord("Z"), block), block, lower)
     block = simd.where_greater(block, simd.splat_like(ord("A") - 1, block), lower, block)
     simd.store(simd.as_pointer(folded, np.int8), end, block)
-    letters = _between(block, ord("a"), ord("z")) | _between(block, ord("0"), ord("9"))
-    visible = _between(block, ord("!"), ord("~")) if alphabet.punctuation else letters
-    plain = visible | _between(block, ord(" "), ord(" ")) & visible << one
+    letters = simd.between_bits(block, ord("a"), ord("z"))
+    letters |= simd.between_bits(block, ord("0"), ord("9"))
+    visible = simd.between_bits(block, ord("!"), ord("~")) if alphabet.punctuation else letters
+    plain = visible | simd.between_bits(block, ord(" "), ord(" ")) & visible << one
     taken = min(simd.lowest_bit(~plain), size)
     if not taken:
         return 0, 0, joins
