@@ -107,10 +107,10 @@ def _join(
     lines: SignedBytes,  # out
 ) -> int:
     data, out, size = simd.pointer(content, 0), simd.pointer(lines, 0), 0
-    columns, rows = styles.shape
+    (columns, rows), fixed = styles.shape, simd.pointer(between, 0)
     for row in range(rows):
         for column in range(columns):
-            size = _copy(data, between[column], between[column + 1], out, size)
+            size = _copy(data, fixed[column], fixed[column + 1], out, size)
             start, end, style = bounds[column, row], bounds[column, row + 1], styles[column, row]
             if style == BARE:
                 size = _copy(data, start, end, out, size)
@@ -121,5 +121,5 @@ def _join(
             size = _copy_escaped(data, start, end, style, out, size + quoted + (style == GUARDED))
             out[size] = _QUOTE
             size += quoted
-        size = _copy(data, between[columns], between[columns + 1], out, size)
+        size = _copy(data, fixed[columns], fixed[columns + 1], out, size)
     return size

@@ -126,7 +126,7 @@ def _six_places(confidences: NDArray[np.float32]) -> pa.Array:
     millionths = np.minimum(np.rint(confidences * 1e6), 999_999).astype(np.int32)
     thousandths = millionths // 1000
     spelt = _FIRST_PLACES.take(thousandths) | _LAST_PLACES.take(millionths - 1000 * thousandths)
-    offsets = np.arange(0, spelt.nbytes + 1, 8, np.int32)
+    offsets = np.arange(0, spelt.nbytes + 1, 8, dtype=np.int32)
     return pa.StringArray.from_buffers(len(spelt), pa.py_buffer(offsets), pa.py_buffer(spelt))
 
 
