@@ -7,9 +7,12 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pyarrow import parquet
 
 from sentcnn.data import Format, ReadOptions, read_document, read_examples, read_texts
+from sentcnn.data.lines import split_fasttext
 from sentcnn.errors import DataError
 
 ROWS = [
@@ -339,3 +342,13 @@ def test_the_format_can_be_given(save):
 def test_a_file_that_cannot_be_read_gets_its_cause_named(read, name, content, message):
     with pytest.raises(DataError, match=message):
         read(content, name)
+
+
+FASTTEXT_PARTS = st.lists(st.sampled_from(["__label__", "é", "a", " ", "\t", "\xa0", "\x1c"]))
+
+
+@given(FASTTEXT_PARTS.map("".join), FASTTEXT_PARTS.map("".join))
+def test_a_fasttext_line_reads_the_same_whatever_lines_are_beside_it(label, text):
+    line = f"__label__{label} {text}"
+    alone, beside = (split_fasttext(pa.array([line, *more])) for more in ([], ["no label"]))
+    assert pa.table(alone).to_pylist() == pa.table(beside).to_pylist()[:1]

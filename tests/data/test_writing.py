@@ -38,6 +38,14 @@ def test_the_json_module_reads_back_whatever_is_written(cells):
     assert rows == [{"a,b": cell, "n": n} for n, cell in enumerate(cells)]
 
 
+@given(st.lists(st.none() | st.lists(PARTS, max_size=3) | CELLS, max_size=4))
+def test_lists_are_written_as_json(lists):
+    file = io.BytesIO()
+    with open_writer(file.write, Format.JSONL) as writer:
+        writer.write(pa.record_batch({"a": pa.array([["cut"], *lists])}).slice(1))
+    assert [json.loads(line)["a"] for line in file.getvalue().splitlines()] == lists
+
+
 def test_a_cell_is_quoted_only_for_a_mark_of_its_own():
     cells = [cell for size in range(130) for cell in ("x" * size, ";", "x" * size + ",")]
     lines = written(Format.CSV, cells).splitlines()[1:]

@@ -120,12 +120,15 @@ class _Reader:
         if len(last_lines) == len(line_ends) or self.width == 1:
             return False
         bounds, first_lines = np.append(0, line_ends + 1), np.append(0, last_lines[:-1] + 1)
-        several = first_lines < last_lines
-        firsts, lasts = (
-            [split_line(block[bounds[n] : bounds[n + 1]].decode(), self.dialect) for n in lines]
-            for lines in (first_lines[several], last_lines[several])
+        lines = pa.LargeStringArray.from_buffers(
+            len(line_ends), *map(pa.py_buffer, (bounds, block))
         )
-        rows = [a for a, b in zip(firsts, lasts, strict=True) if len(a) == len(b) == self.width]
+        several = np.flatnonzero(first_lines < last_lines)
+        for ends in (last_lines, first_lines):
+            separators = pc.count_substring(lines.take(ends[several]), self.dialect.separator)
+            several = several[separators.to_numpy() == self.width - 1]
+        firsts = lines.take(first_lines[several]).to_pylist()
+        rows = [split_line(line, self.dialect) for line in firsts]
         alone = from_lists(rows, self.names)
         return bool(rows) and any(
             pc.any(pc.is_in(column, theirs)).as_py()

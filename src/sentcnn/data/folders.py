@@ -1,5 +1,6 @@
 """Labels that come from names: a folder for each label, or a file for each label."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from sentcnn.data.options import SUFFIXES
 from sentcnn.data.source import BLOCK_BYTES, read_document, suffix_of, too_long
 from sentcnn.data.table import Rows
 from sentcnn.errors import DataError
+from sentcnn.files import StrPath
 from sentcnn.limits import MAX_TEXT_BYTES
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "_success"}
@@ -19,25 +21,25 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "_success"}
 
 def read_folder(folder: Path, encoding: str | None) -> Iterator[Rows]:
     """A document a file, labelled by the subfolder that it is in, if there are any."""
-    paths = sorted(_documents(folder))
-    tables = [path for path in paths if suffix_of(path) in SUFFIXES]
-    if tables and 2 * len(tables) >= len(paths):
-        pattern = tables[0].with_name("*" + tables[0].suffix)
+    files = list(_documents(folder))
+    tables = [file for _, file in files if suffix_of(file.name) in SUFFIXES]
+    if tables and 2 * len(tables) >= len(files):
+        pattern = Path(tables[0]).with_name("*" + Path(tables[0]).suffix)
         raise DataError(
             f"{folder} holds tables, but a folder is read as one text a file. "
             f"Name the tables themselves, as in {pattern}"
         )
-    places = [path.relative_to(folder) for path in paths]
-    labels = [place.parts[0] if len(place.parts) > 1 else None for place in places]
+    places = [place for place, _ in files]
+    labels = [place.partition("/")[0] if "/" in place else None for place in places]
     texts: list[str] = []
     start = size = 0
-    for end, path in enumerate(paths, 1):
-        if path.stat().st_size > 2 * MAX_TEXT_BYTES:  # UTF-16 can take twice the room
-            raise too_long(str(path))
-        texts.append(read_document(path, encoding))
+    for end, (_, file) in enumerate(files, 1):
+        if file.stat().st_size > 2 * MAX_TEXT_BYTES:  # UTF-16 can take twice the room
+            raise too_long(file.path)
+        texts.append(read_document(file.path, encoding))
         size += len(texts[-1])
-        if size > BLOCK_BYTES or end == len(paths):
-            columns = {"path": [place.as_posix() for place in places[start:end]], "text": texts}
+        if size > BLOCK_BYTES or end == len(files):
+            columns = {"path": places[start:end], "text": texts}
             cells = {name: nested.strings(column) for name, column in columns.items()}
             if any(labels):
                 cells["label"] = nested.strings(labels[start:end])
@@ -45,10 +47,12 @@ def read_folder(folder: Path, encoding: str | None) -> Iterator[Rows]:
             texts, start, size = [], end, 0
 
 
-def _documents(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if not path.name.startswith(".") and path.name.lower() not in _CLUTTER:
-            yield from _documents(path) if path.is_dir() else [path]
+def _documents(folder: StrPath, above: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each file and its place in the folder, in order. `Path`s would cost more than reading."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER:
+            place = above + entry.name
+            yield from _documents(entry.path, f"{place}/") if entry.is_dir() else [(place, entry)]
 
 
 def labels_from_names(paths: Sequence[Path]) -> list[str]:

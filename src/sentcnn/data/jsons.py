@@ -170,7 +170,7 @@ def _rows(objects: pa.Array, numbers: Any, name: str) -> JsonRows:
 def _as_object(value: Any) -> str:
     if isinstance(value, list):
         value = {f"column_{position}": item for position, item in enumerate(value, 1)}
-    return json.dumps(value if isinstance(value, dict) else {"text": value}, ensure_ascii=False)
+    return nested.dump(value if isinstance(value, dict) else {"text": value})
 
 
 def _load(text: str, line: int, name: str) -> Any:

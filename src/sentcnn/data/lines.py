@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sentcnn.data.table import Rows
+from sentcnn.data.table import Rows, bytes_of
 
+_MARK = b"__label__"
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
 TREC_LABEL = r"^\s*(?P<fine>(?P<coarse>[A-Z]+):[a-z]+)(?:[\s\xa0]|$)"
 TREC_COARSE = r"\s*(ABBR|DESC|ENTY|HUM|LOC|NUM):[a-z]"
@@ -32,7 +33,18 @@ def split_plain(lines: pa.Array) -> dict[str, pa.Array]:
 
 
 def split_fasttext(lines: pa.Array) -> dict[str, pa.Array]:
-    """Labels may stand anywhere in a line."""
+    """Labels may stand anywhere in a line, but most files have one, and then a space."""
+    halves = pc.split_pattern(lines, " ", max_splits=1)
+    if len(halves.values) == 2 * len(lines):
+        heads, texts = pc.list_element(halves, 0), pc.list_element(halves, 1)
+        labelled = all(map(FASTTEXT_LABEL.fullmatch, heads.unique().to_pylist()))
+        if labelled and _MARK not in bytes_of(texts)[1].tobytes():
+            labels = pc.ascii_rtrim_whitespace(pc.binary_replace_slice(heads, 0, len(_MARK), ""))
+            offsets = np.arange(len(lines) + 1, dtype=np.int32)
+            return {
+                "text": pc.utf8_trim_whitespace(texts),
+                "label": pa.ListArray.from_arrays(offsets, labels),
+            }
     parts = [FASTTEXT_LABEL.split(line) for line in lines.to_pylist()]
     return {
         "text": pa.array(["".join(part[::2]).strip() for part in parts], pa.string()),

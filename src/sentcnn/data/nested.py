@@ -6,10 +6,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sentcnn.data.labels import as_flag
 
 Value = str | list[str] | None
+
+dump = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def paths(records: Iterable[dict[str, Any]]) -> list[str]:
@@ -85,8 +88,23 @@ def as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool | int | float | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str) if value == value else None
+        return dump(value) if value == value else None
     return str(value)
+
+
+def as_json(column: pa.Array) -> pa.Array:
+    """Each value of a nested column as JSON, and null where it is null."""
+    if not is_list_of_strings(column):
+        return strings([None if value is None else dump(value) for value in column.to_pylist()])
+    names = column.values.dictionary_encode()  # labels, most often, so spell each only once
+    spelt = strings(list(map(dump, names.dictionary.to_pylist()))).take(names.indices)
+    lists = pa.ListArray.from_arrays(column.offsets, spelt)
+    joined = pc.binary_join_element_wise("[", pc.binary_join(lists, ", "), "]", "")
+    return pc.if_else(column.is_valid(), joined, None)
+
+
+def is_list_of_strings(column: pa.Array) -> bool:
+    return bool(column.type == pa.list_(pa.string()) and not column.values.null_count)
 
 
 def strings(values: Sequence[Any]) -> pa.Array:

@@ -70,9 +70,7 @@ def open_source(path: StrPath, live: bool = False) -> Iterator[Source]:
     name = "standard input" if str(path) == "-" else str(path)
     with ExitStack() as stack:
         try:
-            opened = (
-                sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
-            )
+            opened = sys.stdin.buffer if str(path) == "-" else stack.enter_context(open(path, "rb"))  # noqa: PTH123
         except OSError as error:
             raise DataError(_cannot_open(Path(path), error)) from error
         file, size = cast(io.BufferedReader, opened), None
@@ -89,7 +87,7 @@ def open_source(path: StrPath, live: bool = False) -> Iterator[Source]:
 
 def suffix_of(path: StrPath) -> str:
     """The extension in lower case, and without .gz."""
-    return Path(str(path).lower().removesuffix(".gz")).suffix
+    return os.path.splitext(str(path).lower().removesuffix(".gz"))[1]  # noqa: PTH122 (faster)
 
 
 @contextmanager

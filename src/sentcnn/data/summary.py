@@ -41,10 +41,11 @@ def summarise(examples: Examples) -> Summary:
     texts = examples.texts
     lengths = np.quantile(list(map(len, texts)), [0, 0.5, 0.95, 1], method="nearest").tolist()
     copies = Counter(texts)
-    labels: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for text, label in zip(texts, examples.labels, strict=True):
-        if copies[text] > 1:
-            labels[text][label if isinstance(label, str) else "|".join(sorted(label))] += 1
+    spelt = (row if isinstance(row, str) else "|".join(sorted(row)) for row in examples.labels)
+    repeats = Counter(pair for pair in zip(texts, spelt, strict=True) if copies[pair[0]] > 1)
+    labels: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for (text, label), count in repeats.items():
+        labels[text][label] = count
     conflicts = sorted((t for t in labels if len(labels[t]) > 1), key=lambda text: -copies[text])
     return Summary(
         rows=examples.rows,
@@ -61,7 +62,7 @@ def summarise(examples: Examples) -> Summary:
         first_conflicts=[
             Conflict(
                 texts[at],
-                dict(labels[texts[at]].most_common()),
+                dict(Counter(labels[texts[at]]).most_common()),
                 examples.files[at],
                 int(examples.lines[at]),
             )

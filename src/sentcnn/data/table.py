@@ -48,6 +48,8 @@ class Rows:
         if name not in self.cells.schema.names:
             return nested.pluck(self.records, name)
         column = self.cells.column(name)
+        if nested.is_list_of_strings(column):
+            return column
         if pa.types.is_nested(column.type):
             return nested.pluck(self.records, name)
         return as_strings(column)
@@ -84,6 +86,8 @@ class Table:
 
 def as_strings(column: pa.Array) -> pa.Array:
     """A column of any type as text. NaN is a missing value, and a nested value is JSON."""
+    if pa.types.is_nested(column.type):
+        return nested.as_json(column)
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     try:

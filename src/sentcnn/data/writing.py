@@ -1,6 +1,5 @@
 """Writing tables as CSV, TSV, JSON Lines or Parquet, a batch at a time."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -63,7 +62,7 @@ class DelimitedWriter(Writer):
 
     def _column(self, column: pa.Array, before: str) -> Column:
         cells = _filled(as_strings(column), "")
-        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        if _is_number(column.type):
             return Column(before, cells, BARE)
         formulas = None if self.raw else _formulas(cells)
         if formulas is None:
@@ -87,6 +86,10 @@ def _formulas(cells: pa.Array) -> Bools | None:
     return chosen
 
 
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+
+
 def _filled(cells: pa.Array, filler: str) -> pa.Array:
     return cells.fill_null(filler) if cells.null_count else cells
 
@@ -106,24 +109,18 @@ class JsonLinesWriter(Writer):
             parts += [Column("", opening, BARE), Column("", comma, BARE)]
         for at, (name, column) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
             before = ", " if at else "" if parts else "{"
-            parts.append(_json_column(column, f"{before}{_dump(name)}: "))
+            parts.append(_json_column(column, f"{before}{nested.dump(name)}: "))
         self.sink(join(parts, "}\n"))
-
-
-_dump = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def _json_column(column: pa.Array, before: str) -> Column:
     kind = column.type
-    if pa.types.is_nested(kind):
-        return Column(before, nested.strings(list(map(_dump, column.to_pylist()))), BARE)
     if pa.types.is_floating(kind):
         column = pc.if_else(pc.is_finite(column), column, None)
     cells = as_strings(column)
-    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
-        return Column(before, _filled(cells, "null"), BARE)
+    bare = _is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_nested(kind)
     missing = cells.is_null().to_numpy(zero_copy_only=False)
-    return Column(before, _filled(cells, "null"), np.where(missing, BARE, JSON))
+    return Column(before, _filled(cells, "null"), np.where(missing | bare, BARE, JSON))
 
 
 class ParquetWriter(Writer):
