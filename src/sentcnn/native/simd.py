@@ -264,15 +264,28 @@ def where_greater(left: Any, right: Any, then: Any, otherwise: Any) -> Lowering:
 
 @_operation
 def between_bits(vector: Any, first: Any, last: Any) -> Lowering:
-    """An integer whose bit `i` says whether `first <= vector[i] <= last`, for 64 integers."""
+    """An integer whose bit `i` says whether `first <= vector[i] <= last`, for up to 64 lanes."""
 
     def emit(context: Any, builder: Any, values: Any) -> Any:
         low = _splat_as(first, vector)[1](context, builder, values[1:])
         high = _splat_as(last, vector)[1](context, builder, values[2:])
         inside = builder.icmp_unsigned("<=", builder.sub(values[0], low), builder.sub(high, low))
-        return builder.bitcast(inside, ir.IntType(64))
+        return builder.zext(builder.bitcast(inside, ir.IntType(vector.lanes)), ir.IntType(64))
 
     return types.uint64, emit
+
+
+@_operation
+def either(condition: Any, then: Any, otherwise: Any) -> Lowering:
+    """Choose between two integers without a branch, which LLVM makes even of arithmetic."""
+
+    def emit(context: Any, builder: Any, values: Any) -> Any:
+        kinds = zip(values[1:], (then, otherwise), strict=True)
+        chosen = builder.select(values[0], *(context.cast(builder, *k, types.int64) for k in kinds))
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64, emit
 
 
 @_operation

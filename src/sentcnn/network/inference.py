@@ -56,7 +56,7 @@ def _add_terms(folded: Folded, ids: Any, count: int, work: Workspace, place: int
     rows, token_rows = simd.pointer(work.term_rows, 0), simd.pointer(terms.token_rows, 0)
     for at in range(count):
         pair, single = pair_row(terms, ids[at - 1], ids[at]), token_rows[ids[at]]
-        rows[at] = pair + (pair == 0) * single
+        rows[at] = simd.either(pair > 0, pair, single)
     zero = simd.splat(0, np.float32, _LANES)
     scale = simd.splat_like(terms.unit / np.sqrt(max(count, 1)), zero)
     for label in range(0, terms.labels, _LANES):

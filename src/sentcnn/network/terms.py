@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from sentcnn.limits import MAX_TERMS, MAX_VOCABULARY
 from sentcnn.native import simd
-from sentcnn.native.arrays import Ints, Shorts, padded
+from sentcnn.native.arrays import Ints, Shorts, aligned_zeros, padded
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.product import BLOCK
 from sentcnn.network.weights import Network
 
 _ROW_BITS = np.uint64(MAX_TERMS.bit_length())
 _ROW = np.uint64(MAX_TERMS)
+_BUCKET = 8  # slots in a cache line
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -35,18 +36,24 @@ class TermTable(NamedTuple):
 
 @inline
 def _home(slots: NDArray[np.uint64], previous: int, token: int) -> tuple[Any, Any]:
+    """A pair's first bucket, and the entry that it would have in row 0."""
     key = np.uint64(np.int64(previous) * MAX_VOCABULARY + token)
-    return key * _MIX >> np.uint64(40) & np.uint64(len(slots) - 1), key
+    return key * _MIX >> np.uint64(40) & np.uint64(len(slots) - _BUCKET), key << _ROW_BITS
 
 
 @inline
 def _find_slot(slots: NDArray[np.uint64], previous: int, token: int) -> tuple[Any, Any]:
-    """The slot that holds a pair, or the empty one where it would go; and the pair's key."""
-    slot, key = _home(slots, previous, token)
-    # One test for "the same pair, or empty": which of the two it is cannot be predicted.
-    while min(slots[slot] >> _ROW_BITS ^ key, slots[slot]):
-        slot = slot + np.uint64(1) & np.uint64(len(slots) - 1)
-    return slot, key
+    """The slot that holds a pair, or the empty one where it would go; and its entry in row 0.
+
+    Where in its bucket that is cannot be predicted, so the whole bucket is compared at once.
+    """
+    bucket, entry = _home(slots, previous, token)
+    while True:
+        entries = simd.load(slots, bucket, _BUCKET)
+        found = simd.between_bits(entries, entry, entry + _ROW) | simd.between_bits(entries, 0, 0)
+        if found:
+            return bucket + np.uint64(simd.lowest_bit(found)), entry
+        bucket = bucket + np.uint64(_BUCKET) & np.uint64(len(slots) - 1)
 
 
 @inline
@@ -65,14 +72,14 @@ def _fill(pairs: Ints, index: TermIndex) -> None:
     for row in range(len(pairs)):
         previous, token = pairs[row, 0], pairs[row, 1]
         if previous:
-            slot, key = _find_slot(index.slots, previous, token)
-            index.slots[slot] = key << _ROW_BITS | np.uint64(row + 1)
+            slot, entry = _find_slot(index.slots, previous, token)
+            index.slots[slot] = entry | np.uint64(row + 1)
         else:
             index.token_rows[token] = row + 1
 
 
 def index_terms(pairs: Ints, token_count: int) -> TermIndex:
-    slots = np.zeros(1 << (4 * len(pairs) + 1).bit_length(), np.uint64)
+    slots = aligned_zeros((1 << (2 * len(pairs) + _BUCKET).bit_length(),), np.uint64)
     index = TermIndex(np.zeros(token_count, np.int32), slots)
     _fill(np.array(pairs), index)
     return index

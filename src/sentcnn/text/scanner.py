@@ -22,9 +22,10 @@ _MIX_AGAIN = np.uint64(0xD6E8FEB86659FD93)
 _FIRST_BYTES = np.array([(1 << 8 * min(n, 8)) - 1 for n in range(17)], np.uint64)
 _NEXT_BYTES = np.array([(1 << 8 * max(n - 8, 0)) - 1 for n in range(17)], np.uint64)
 
-# To cut a word up, only the lengths of the keys that open with the same three bytes are tried. They
-# are kept as bits, counted from the top, so that the lowest bit is the longest.
-OPENING_BITS = 14
+# To cut a word up, only the lengths of the keys that open with the same bytes are tried. They are
+# kept as bits, counted from the top, so that the lowest bit is the longest.
+OPENING_BITS = 16
+_OPENINGS = (6, 4, 3)  # a key is filed under the first of these sizes that it reaches
 _LONGEST_PIECE = 63
 _TOP = np.uint64(1 << 63)
 _SHORT_LENGTHS = np.uint64(1 << 62 | 1 << 61)
@@ -68,10 +69,10 @@ def _probe(slots: NDArray[np.uint64], hashed: Any) -> Any:
 
 
 @inline
-def _opening(key: Any, start: int, inside_word: bool) -> Any:
-    """The entry of `Rules.lengths` for the three bytes at `start`."""
-    opening = simd.load_word(key, start) << np.uint64(40) >> np.uint64(39) | np.uint64(inside_word)
-    return opening * _MIX >> np.uint64(64 - OPENING_BITS)
+def _opening(key: Any, start: int, size: int, inside_word: bool) -> Any:
+    """The entry of `Rules.lengths` for the `size` bytes at `start`."""
+    opening = (simd.load_word(key, start) & _FIRST_BYTES[size]) << np.uint64(1)
+    return (opening | np.uint64(inside_word)) * _MIX >> np.uint64(64 - OPENING_BITS)
 
 
 @kernel
@@ -91,8 +92,10 @@ def fill_tables(
         slot = _probe(slots, hashed)
         if not slots[slot]:
             slots[slot] = hashed & ~_ID | np.uint64(ids[row])
-        if end - start <= _LONGEST_PIECE:
-            lengths[_opening(keys, start, inside_word)] |= _TOP >> np.uint64(end - start)
+        for size in _OPENINGS:
+            if size <= end - start <= _LONGEST_PIECE:
+                lengths[_opening(keys, start, size, inside_word)] |= _TOP >> np.uint64(end - start)
+                break
         start = end + 1
 
 
@@ -102,7 +105,11 @@ def _longest_piece(
 ) -> tuple[int, int]:
     """The id and the end of the longest known piece at `start`, or of one unknown character."""
     room = min(end - start - (not inside_word), _LONGEST_PIECE)  # the whole word has been tried
-    lengths = rules.lengths[_opening(folded, start, inside_word)] | _SHORT_LENGTHS
+    lengths, covered = _SHORT_LENGTHS, np.uint64(0)
+    for size in _OPENINGS:  # other openings share an entry, so take only the lengths filed so
+        longer = ~np.uint64(0) >> np.uint64(size)
+        lengths |= rules.lengths[_opening(folded, start, size, inside_word)] & longer & ~covered
+        covered = longer
     lengths &= ~np.uint64(0) << np.uint64(63 - room)
     while lengths:
         stop = start + 63 - simd.lowest_bit(lengths)
@@ -170,7 +177,7 @@ def scan(
                     spans[count, 0] -= 1  # it overlaps its neighbours, so "don't" is one word
                     spans[count, 1] += 1
             count += 1
-            if stop == end:
+            if stop >= end:
                 break
             at, token = stop, signed(UNKNOWN)
     ids[count] = END

@@ -109,6 +109,25 @@ def _copy_plain(
 
 
 @inline
+def _copy_unchanged(alphabet: Alphabet, text: Any, size: int, joins: int, folded: Any) -> int:
+    """Copy letters of two or three bytes while they fold to themselves and continue the word.
+
+    Return how many bytes that was.
+    """
+    at = 0
+    while at + 3 <= size and 0xC2 <= text[at] < 0xF0:
+        width = 3 if text[at] >= 0xE0 else 2
+        point = decode(text, at, 3) if width == 3 else decode(text, at, 2)
+        if alphabet.fold_index[point] | alphabet.combining[point]:
+            break
+        if alphabet.kinds[point] != joins:
+            break
+        folded[at], folded[at + 1], folded[at + 2] = text[at], text[at + 1], text[at + 2]
+        at += width
+    return at
+
+
+@inline
 def fold_and_split(
     alphabet: Alphabet,
     address: int,
@@ -158,6 +177,10 @@ def fold_and_split(
                     origins[end - 1, 1] += 1
         at += width
         character += 1
+        if origins is None and joins:
+            rest, out = simd.pointer(text, at), simd.pointer(folded, end)
+            taken = _copy_unchanged(alphabet, rest, size - at, joins, out)
+            at, end = at + taken, end + taken
     starts[words] = end
     return words
 
