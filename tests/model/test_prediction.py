@@ -179,6 +179,11 @@ def test_the_top_labels_come_best_first(plain_model):
     assert decisions.labels() == plain_model.predict(TEXTS)
 
 
+def test_asking_for_more_labels_than_there_are_ranks_each_once(plain_model):
+    (ranked,) = plain_model.decide(TEXTS[:1], top=10**9).indices.tolist()
+    assert sorted(ranked) == list(range(len(plain_model.labels)))
+
+
 def test_predicting_imports_neither_scikit_learn_nor_an_extra(plain_model, tmp_path):
     plain_model.save(tmp_path / "model")
     program = (

@@ -1,5 +1,6 @@
 import ctypes
 import mmap
+import re
 import unicodedata
 
 import numpy as np
@@ -119,8 +120,24 @@ def test_the_fast_path_for_ascii_splits_as_the_tables_do(text, punctuation):
     assert words(text, punctuation=punctuation) == words(wide, punctuation=punctuation)
 
 
-@given(st.lists(st.text("abcé", min_size=1, max_size=6), max_size=30), st.text("abcé", max_size=40))
-def test_pieces_are_those_of_a_plain_greedy_search(keys, word):
+@given(st.text("жЖй好吃ก\u05b0\u05b4a。 ", max_size=20))
+def test_letters_beyond_ascii_are_folded_and_split_by_their_kind(text):
+    folded = unicodedata.normalize("NFKD", text).lower()
+    expected = re.findall("[жиa\u0306\u05b0\u05b4]+|[好吃ก]+|。", folded)
+    tokenizer = Tokenizer((PAD, *"жиa\u0306\u05b0\u05b4好吃ก"), pieces=True)
+    assert next(tokenizer.words([text])) == expected
+
+
+@given(st.lists(st.sampled_from([b"\xd0", b"\xe5", b"\xb6", b"\xa5", b"\xf0", b" ", b"\xcc\x81"])))
+def test_bytes_that_are_not_text_give_no_more_tokens_than_bytes(parts):
+    content = "жж好好".encode() + b"".join(parts)
+    texts = pa.array([content]).view(pa.string())
+    assert len(Tokenizer((PAD, *"жР好奥"), pieces=True).encode(texts).ids) <= len(content)
+
+
+@given(st.lists(st.text("abcé", min_size=1, max_size=9), max_size=30), st.data())
+def test_pieces_are_those_of_a_plain_greedy_search(keys, data):
+    word = "".join(data.draw(st.lists(st.sampled_from([*"abcé", *keys]), max_size=9)))
     keys = [unicodedata.normalize("NFD", key) for key in keys]
     forms = dict.fromkeys(p + key for key in [*"abce\u0301", *keys] for p in ("", "##"))
     rest, expected = unicodedata.normalize("NFD", word), []

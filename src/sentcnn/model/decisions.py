@@ -47,7 +47,7 @@ def least_confidences(min_confidence: MinConfidence, labels: Sequence[Any]) -> n
         for label in values.keys() - set(labels):
             raise InputError(f"min_confidence names {label!r}, which is not one of the labels.")
         values = [values.get(label, 0) for label in labels]
-    elif np.ndim(values) == 0:
+    elif type(values) is float or np.ndim(values) == 0:
         values = [values]
     elif len(values) != len(labels):
         raise InputError(
@@ -57,14 +57,4 @@ def least_confidences(min_confidence: MinConfidence, labels: Sequence[Any]) -> n
     for value in values:
         if not isinstance(value, Real) or not 0 <= float(value) <= 1:
             raise InputError(f"min_confidence holds {value!r}. Give a number from 0 to 1.")
-    return np.broadcast_to(np.array(values, np.float64), len(labels))
-
-
-def rank(probabilities: Floats, best: Ints, top: int) -> tuple[Ints, Floats]:
-    """The `top` labels of each text and their probabilities. `best` is the first, or -1."""
-    order = -probabilities
-    order[np.flatnonzero(best >= 0), best[best >= 0]] = -2  # scores break a tie in probability
-    indices = np.argsort(order, axis=1, kind="stable")[:, :top].astype(np.int32)
-    confidences = np.take_along_axis(probabilities, indices, axis=1)
-    indices[best < 0] = -1
-    return indices, confidences
+    return np.full(len(labels), values, np.float64)

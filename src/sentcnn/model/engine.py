@@ -21,7 +21,7 @@ _FEW = 8 * TILE  # texts that are not worth sharing out
 _BYTES_A_CALL = 2**17  # under a millisecond of work: long beside a call, short beside Ctrl-C
 
 NO_VALUES = np.empty((0, 0), np.float32)
-_NO_BEST, _NO_BEST_VALUES = np.empty(0, np.int32), np.empty(0, np.float32)
+_NO_BEST = np.empty((0, 0), np.int32)
 
 
 class Engine:
@@ -32,7 +32,7 @@ class Engine:
         self._tokenizer, self._threads = tokenizer, threads
         self._local = threading.local()
         work, places = self._workspace(), np.empty((0, 2), np.int64)
-        example = (self._rules, self._folded, work, places, 0, NO_VALUES, _NO_BEST, _NO_BEST_VALUES)
+        example = (self._rules, self._folded, work, places, 0, NO_VALUES, _NO_BEST, NO_VALUES)
         self._classify = unchecked(inference.classify, *example)
 
     def classify(
@@ -41,7 +41,7 @@ class Engine:
         activation: int,
         values: Floats,
         best: Ints = _NO_BEST,
-        best_values: Floats = _NO_BEST_VALUES,
+        best_values: Floats = NO_VALUES,
     ) -> None:
         """Fill the outputs of `inference.classify`, which must be new arrays or the empty ones."""
         if texts.count <= _FEW:

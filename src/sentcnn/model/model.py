@@ -11,7 +11,7 @@ import numpy as np
 from sentcnn.errors import InputError
 from sentcnn.files import StrPath
 from sentcnn.model import file
-from sentcnn.model.decisions import Decisions, MinConfidence, least_confidences, look_up, rank
+from sentcnn.model.decisions import Decisions, MinConfidence, least_confidences, look_up
 from sentcnn.model.engine import NO_VALUES, Engine
 from sentcnn.model.explanations import Explanation, read_explanations
 from sentcnn.native.arrays import Floats
@@ -57,9 +57,9 @@ class Model:
         if self.thresholds is not None or type(min_confidence) is not float or min_confidence:
             return self.decide(texts, min_confidence).labels()
         located = as_texts(texts)  # the usual call, which needs no confidences
-        best = np.empty(located.count, np.int32)
+        best = np.empty((located.count, 1), np.int32)
         self._engine.classify(located, SCORES, NO_VALUES, best)
-        return look_up(self._names, best)
+        return look_up(self._names, best.ravel())
 
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """Calibrated probabilities, as (texts, labels)."""
@@ -79,17 +79,12 @@ class Model:
         if self.thresholds is not None:
             least = self.thresholds if least is None else np.maximum(least, self.thresholds)
         located = as_texts(texts)
-        count = located.count
-        best, best_values = np.empty(count, np.int32), np.empty(count, np.float32)
-        values = NO_VALUES
-        if top != 1 or self.thresholds is not None:
-            _check_top(top, 1)
-            values = np.empty((count, len(self.label_names)), np.float32)
-        self._engine.classify(located, self._activation, values, best, best_values)
+        count, labels = located.count, len(self.label_names)
+        shape = (count, 1 if top == 1 else min(_check_top(top, 1), labels))
+        indices, confidences = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        values = NO_VALUES if self.thresholds is None else np.empty((count, labels), np.float32)
+        self._engine.classify(located, self._activation, values, indices, confidences)
 
-        indices, confidences = best[:, None], best_values[:, None]
-        if top != 1:
-            indices, confidences = rank(values, best, top)
         chosen = None
         if least is not None:
             if self.thresholds is not None:

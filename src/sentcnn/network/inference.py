@@ -171,8 +171,8 @@ def classify(
     places: Longs,  # (texts, 2): each text's address and size
     activation: int,
     values: Floats,  # (texts, labels), out; or no rows, if they are not wanted
-    best: Ints,  # (texts,), out: the top label, or -1 with no known token; or empty
-    best_values: Floats,  # (texts,), out: its value; or empty
+    best: Ints,  # (texts, top), out: the top labels, or -1 with no known token; or no columns
+    best_values: Floats,  # the same shape, out: their values; or no rows
 ) -> int:
     """Score texts. Return 0, or the capacity that the workspace would need."""
     longest = 0
@@ -198,8 +198,11 @@ def classify(
                 out = simd.pointer(values, (first + place, 0))
                 for label in range(labels):
                     out[label] = scores[label] * factor
-            if len(best):
-                best[first + place] = -1 if unknown >> place & 1 else top
-            if len(best_values):
-                best_values[first + place] = scores[top] * factor
+            for rank in range(best.shape[1]):
+                if rank:
+                    scores[top] = -np.inf
+                    top = top_label(scores, labels)
+                best[first + place, rank] = -1 if unknown >> place & 1 else top
+                if len(best_values):
+                    best_values[first + place, rank] = scores[top] * factor
     return 0

@@ -135,6 +135,15 @@ def _is_inner_apostrophe(rules: Rules, scratch: Scratch, word: int, origins: Int
 
 
 @inline
+def _prefetch_row(row: Any, size: int) -> None:
+    """Six cache lines at a time, and up to four times that. The processor finds the rest."""
+    for first in range(0, 24, 6):  # loops of a fixed length leave no loop behind
+        if first * CACHE_LINE < size:
+            for line in range(first, first + 6):
+                simd.prefetch(row, line * CACHE_LINE)
+
+
+@inline
 def scan(
     rules: Rules,
     address: int,
@@ -164,10 +173,7 @@ def scan(
             ids[count] = token
             known |= token
             if table is not None:
-                row = simd.pointer(table, (token, 0, 0))
-                for line in range(0, table.strides[0], 2 * CACHE_LINE):
-                    simd.prefetch(row, line)
-                    simd.prefetch(row, line + CACHE_LINE)
+                _prefetch_row(simd.pointer(table, (token, 0, 0)), table.strides[0])
             if origins is not None and spans is not None:
                 # Where a script has no spaces, a run of letters is a clause and a piece is a word.
                 whole = rules.alphabet.kinds[decode(folded, at, char_width(folded[at]))] != UNSPACED
