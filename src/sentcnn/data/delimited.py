@@ -13,8 +13,9 @@ from sentcnn.data.dialect import Dialect, Parsed, parse, split_line
 from sentcnn.data.header import SAMPLE_ROWS, Layout, find_layout
 from sentcnn.data.names import is_number
 from sentcnn.data.options import Format, ReadOptions
+from sentcnn.data.quotes import Outline, outline
 from sentcnn.data.source import MAX_ROW_BYTES
-from sentcnn.data.table import Numbers, Rows, Table, distinct_names, from_lists
+from sentcnn.data.table import Rows, Table, distinct_names, from_lists
 from sentcnn.errors import DataError
 
 _LF, _CR = b"\n\r"
@@ -79,11 +80,10 @@ class _Reader:
             separator = "\x1f"
             if separator.encode() in block:
                 return None
-        line_ends, last_lines = _find_rows(block, separator, quote)
-        if not len(last_lines):
+        if (found := outline(block, separator, quote)) is None:
             return None
-        end = int(line_ends[last_lines[-1]]) + 1
-        first_lines = np.append(0, last_lines[:-1] + 1)
+        first_lines, lines = found.firsts[:-1], int(found.firsts[-1])
+        end = int(found.bounds[lines])
         try:
             cells = csv.read_csv(
                 pa.py_buffer(block)[:end],
@@ -101,28 +101,25 @@ class _Reader:
         except pa.ArrowInvalid:
             return None
         if len(cells) == 1 and len(cells[0]) < len(first_lines):  # some lines are empty
-            first_bytes = np.frombuffer(block, np.uint8)[np.append(0, line_ends + 1)[first_lines]]
+            first_bytes = np.frombuffer(block, np.uint8)[found.bounds[first_lines]]
             first_lines = first_lines[(first_bytes != _LF) & (first_bytes != _CR)]
         if len(cells) != 1 or len(cells[0]) != len(first_lines):
             return None
         if any(pc.max(pc.binary_length(c)).as_py() for c in cells[0].columns[self.named :]):
             return None
-        if self._may_be_merged(block, line_ends, last_lines, cells[0]):
+        if self._may_be_merged(block, found, cells[0]):
             return None
         rows = Rows(cells[0].select(range(self.named)), line + first_lines, (), cells[0])
-        return _Taken(rows, end, int(last_lines[-1]) + 1)
+        return _Taken(rows, end, lines)
 
-    def _may_be_merged(
-        self, block: bytes, line_ends: Numbers, last_lines: Numbers, cells: pa.RecordBatch
-    ) -> bool:
+    def _may_be_merged(self, block: bytes, found: Outline, cells: pa.RecordBatch) -> bool:
         """Whether a row of several lines has a row's worth of separators on its first and last,
         and on its first a cell that some row has. `parse` then looks closer."""
-        if len(last_lines) == len(line_ends) or self.width == 1:
+        if len(found.firsts) == len(found.bounds) or self.width == 1:
             return False
-        bounds, first_lines = np.append(0, line_ends + 1), np.append(0, last_lines[:-1] + 1)
-        lines = pa.LargeStringArray.from_buffers(
-            len(line_ends), *map(pa.py_buffer, (bounds, block))
-        )
+        first_lines, last_lines = found.firsts[:-1], found.firsts[1:] - 1
+        buffers = map(pa.py_buffer, (found.bounds, block))
+        lines = pa.LargeStringArray.from_buffers(len(found.bounds) - 1, *buffers)
         several = np.flatnonzero(first_lines < last_lines)
         for ends in (last_lines, first_lines):
             separators = pc.count_substring(lines.take(ends[several]), self.dialect.separator)
@@ -207,29 +204,6 @@ class _Reader:
             if len(row) > self.width:  # there is no column to write the surplus in
                 tail = [*row[: self.width - 1], join(row[self.width - 1 :])]
                 typed[position] = joined if mended else tail
-
-
-def _find_rows(block: bytes, separator: str, quote: str | None) -> tuple[Numbers, Numbers]:
-    """Where each line ends, and the last line of each row.
-
-    A block with a stray quote has no rows here: Arrow would merge rows at it without a word.
-    """
-    data = np.frombuffer(block, np.uint8)
-    ends = data == _LF
-    if b"\r" in block:
-        ends |= (data == _CR) & ~np.append(ends[1:], False)
-    if not quote or quote.encode() not in block:
-        line_ends = np.flatnonzero(ends)
-        return line_ends, np.arange(len(line_ends))
-    ends |= data == ord(quote)  # one search for both is the faster
-    marks = np.flatnonzero(ends)
-    is_quote = data.take(marks) == ord(quote)
-    quotes, lines = marks.take(np.flatnonzero(is_quote)), np.flatnonzero(~is_quote)
-    outside = data.take(np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]))
-    if outside.tobytes().translate(None, f"{separator}{quote}\r\n".encode()):
-        return lines[:0], lines[:0]
-    quotes_before = lines - np.arange(len(lines))
-    return marks.take(lines), np.flatnonzero(quotes_before & 1 == 0)
 
 
 def _fitted(row: list[str], width: int) -> list[str]:

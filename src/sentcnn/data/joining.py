@@ -55,27 +55,23 @@ def join(columns: Sequence[Column], ending: str, separator: str = ",") -> memory
 
 
 @inline
-def _is(block: Any, byte: int) -> Any:
-    return simd.between_bits(block, byte, byte)
-
-
-@inline
 def _copy(data: Any, start: int, end: int, out: Any, size: int) -> int:
-    for at in range(start, end, _BLOCK):
-        simd.store(out, size + at - start, simd.load(data, at, _BLOCK))
-    return size + end - start
+    while True:
+        simd.store(out, size, simd.load(data, start, _BLOCK))
+        if end - start <= _BLOCK:
+            return size + end - start
+        start, size = start + _BLOCK, size + _BLOCK
 
 
 @inline
 def _needs_quotes(data: Any, start: int, end: int, separator: int) -> bool:
     """A spreadsheet may split at a semicolon too, and so start a cell with what follows it."""
-    for at in range(start, end, _BLOCK):
-        block = simd.load(data, at, _BLOCK)
-        marks = _is(block, separator) | _is(block, _SEMICOLON) | _is(block, _QUOTE)
-        first = simd.lowest_bit(marks | _is(block, _LF) | _is(block, _CR))
-        if first < min(end - at, _BLOCK):
-            return True
-    return False
+    while True:
+        block = simd.load(data, start, _BLOCK)
+        marks = simd.equal_bits(block, separator, _SEMICOLON, _QUOTE, _LF, _CR)
+        if marks or end - start <= _BLOCK:
+            return bool(simd.lowest_bit(marks) < min(end - start, _BLOCK))
+        start += _BLOCK
 
 
 @inline
@@ -83,9 +79,9 @@ def _copy_escaped(data: Any, start: int, end: int, style: int, out: Any, size: i
     while start < end:
         block, room = simd.load(data, start, _BLOCK), min(end - start, _BLOCK)
         simd.store(out, size, block)
-        marks = _is(block, _QUOTE)
+        marks = simd.equal_bits(block, _QUOTE)
         if style == JSON:
-            marks |= _is(block, _BACKSLASH) | simd.between_bits(block, 0, 0x1F)
+            marks |= simd.equal_bits(block, _BACKSLASH) | simd.between_bits(block, 0, 0x1F)
         taken = min(simd.lowest_bit(marks), room)
         start, size = start + taken, size + taken
         if taken < room:
@@ -112,14 +108,15 @@ def _join(
         for column in range(columns):
             size = _copy(data, fixed[column], fixed[column + 1], out, size)
             start, end, style = bounds[column, row], bounds[column, row + 1], styles[column, row]
-            if style == BARE:
+            quoted = style != BARE and (style == JSON or _needs_quotes(data, start, end, separator))
+            if quoted:
+                out[size], size = _QUOTE, size + 1
+            if style == GUARDED:
+                out[size], size = _APOSTROPHE, size + 1
+            if quoted:
+                size = _copy_escaped(data, start, end, style, out, size)
+                out[size], size = _QUOTE, size + 1
+            else:
                 size = _copy(data, start, end, out, size)
-                continue
-            quoted = style == JSON or _needs_quotes(data, start, end, separator)
-            out[size] = _QUOTE  # written over unless it counts, which saves a branch
-            out[size + quoted] = _APOSTROPHE
-            size = _copy_escaped(data, start, end, style, out, size + quoted + (style == GUARDED))
-            out[size] = _QUOTE
-            size += quoted
         size = _copy(data, fixed[columns], fixed[columns + 1], out, size)
     return size

@@ -270,9 +270,27 @@ def between_bits(vector: Any, first: Any, last: Any) -> Lowering:
         low = _splat_as(first, vector)[1](context, builder, values[1:])
         high = _splat_as(last, vector)[1](context, builder, values[2:])
         inside = builder.icmp_unsigned("<=", builder.sub(values[0], low), builder.sub(high, low))
-        return builder.zext(builder.bitcast(inside, ir.IntType(vector.lanes)), ir.IntType(64))
+        return _bits(builder, inside)
 
     return types.uint64, emit
+
+
+@_operation
+def equal_bits(vector: Any, *wanted: Any) -> Lowering:
+    """An integer whose bit `i` says whether `vector[i]` is one of the `wanted`."""
+
+    def emit(context: Any, builder: Any, values: Any) -> Any:
+        bits = ir.IntType(64)(0)
+        for kind, value in zip(wanted, values[1:], strict=True):
+            lanes = _splat_as(kind, vector)[1](context, builder, [value])
+            bits = builder.or_(bits, _bits(builder, builder.icmp_signed("==", values[0], lanes)))
+        return bits
+
+    return types.uint64, emit
+
+
+def _bits(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), ir.IntType(64))
 
 
 @_operation

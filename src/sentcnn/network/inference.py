@@ -6,7 +6,7 @@ import numpy as np
 
 from sentcnn.limits import MAX_WIDTH
 from sentcnn.native import simd
-from sentcnn.native.arrays import Floats, Ints, Longs, Shorts, aligned_zeros
+from sentcnn.native.arrays import CACHE_LINE, Floats, Ints, Longs, Shorts, aligned_zeros
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.folding import GROUP, Folded
 from sentcnn.network.pooling import NO_WINNER, max_over_time
@@ -185,6 +185,9 @@ def classify(
         texts = min(TILE, len(places) - first)
         unknown = 0
         for place in range(texts):
+            coming = simd.as_pointer(places[min(first + place + 2, len(places) - 1), 0], np.uint8)
+            for line in range(3):
+                simd.prefetch(coming, line * CACHE_LINE)
             address, size = places[first + place, 0], places[first + place, 1]
             count, known = scan(rules, address, size, work.scratch, ids, folded.table, None, None)
             find_features(folded, count * known, work, place, None)

@@ -50,7 +50,7 @@ def _find_slot(slots: NDArray[np.uint64], previous: int, token: int) -> tuple[An
     bucket, entry = _home(slots, previous, token)
     while True:
         entries = simd.load(slots, bucket, _BUCKET)
-        found = simd.between_bits(entries, entry, entry + _ROW) | simd.between_bits(entries, 0, 0)
+        found = simd.between_bits(entries, entry, entry + _ROW) | simd.equal_bits(entries, 0)
         if found:
             return bucket + np.uint64(simd.lowest_bit(found)), entry
         bucket = bucket + np.uint64(_BUCKET) & np.uint64(len(slots) - 1)

@@ -94,7 +94,7 @@ def _copy_plain(
     letters = simd.between_bits(block, ord("a"), ord("z"))
     letters |= simd.between_bits(block, ord("0"), ord("9"))
     visible = simd.between_bits(block, ord("!"), ord("~")) if alphabet.punctuation else letters
-    plain = visible | simd.between_bits(block, ord(" "), ord(" ")) & visible << one
+    plain = visible | simd.equal_bits(block, ord(" ")) & visible << one
     taken = min(simd.lowest_bit(~plain), size)
     if not taken:
         return 0, 0, joins

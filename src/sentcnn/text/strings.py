@@ -108,14 +108,14 @@ class _ArrowTexts(Texts):
         self._array, self.count = array, len(array)  # the array owns the memory
         if array.null_count:
             _refuse(array.to_pylist().index(None), None)
-        parts = [np.empty((0, 2), np.int64)]
+        rest = self._places = np.empty((self.count, 2), np.int64)
         for chunk in filter(len, getattr(array, "chunks", [array])):
             _, offsets, content = chunk.buffers()
             width = np.int32 if str(array.type) == "string" else np.int64
             bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
-            starts = bounds[:-1].astype(np.int64) + (content.address if content else 0)
-            parts.append(np.stack([starts, np.diff(bounds)], axis=1))
-        self._places = np.concatenate(parts)
+            places, rest = rest[: len(chunk)], rest[len(chunk) :]
+            places[:, 0] = bounds[:-1] + np.int64(content.address if content else 0)
+            places[:, 1] = np.diff(bounds)
         for index in np.flatnonzero(self._places[:, 1] > MAX_TEXT_BYTES):
             _refuse_size(int(index), self._places[index, 1])
 
