@@ -16,6 +16,9 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
+
+ROUNDS = 5
 
 # A child's peak memory starts from its parent's, so this process imports nothing large.
 IN_MEMORY = """
@@ -23,10 +26,11 @@ import csv, sys, time, sentcnn
 model = sentcnn.load(sys.argv[1], threads=1)
 texts = [row["text"] for row in csv.DictReader(open(sys.argv[2], encoding="utf-8", newline=""))]
 def seconds():
-    start = time.process_time()
+    start = time.perf_counter()
     model.predict(texts)
-    return time.process_time() - start
-print(len(texts) / min(seconds() for _ in range(5)))
+    return time.perf_counter() - start
+calls = [seconds() for _ in range(max(int(sys.argv[3]) // len(texts), 1))]
+print(len(texts) * len(calls) / sum(calls), len(texts) / min(calls))
 """
 
 
@@ -51,6 +55,11 @@ def sentcnn(*arguments, stdin=os.devnull):
             errors.seek(0)
             sys.exit(errors.read().decode())
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def middle(costs):
+    ordered = sorted(costs, key=lambda cost: cost.wall)
+    return ordered[len(ordered) // 2]
 
 
 def as_csv(rows, delimiter=","):
@@ -87,19 +96,26 @@ class Bench:
             file.writelines([header, *[spell(self.rows)] * copies, spell(self.rows[:rest])])
         return path
 
-    def predict_file(self, path, suffix=".csv"):
-        return sentcnn(
-            "predict", self.model, path, "-o", self.folder / f"out{suffix}", "--threads", 1
-        )
+    def predict_file(self, path, suffix=".csv", threads=1):
+        output = self.folder / f"out{suffix}"
+        output.unlink(missing_ok=True)
+        return sentcnn("predict", self.model, path, "-o", output, "--threads", threads)
 
     def predict(self):
-        command = [sys.executable, "-c", IN_MEMORY, self.model, self.file(200_000)]
-        in_memory = float(subprocess.run(command, check=True, capture_output=True).stdout)
-        print(f"Model.predict on a list: {in_memory:,.0f} texts/s")
+        """The command takes turns with `Model.predict` on as many texts, 200,000 to a list."""
+        listed = self.file(200_000).rename(self.folder / "listed.csv")
         for count in (int(millions * 1e6 * self.scale) for millions in self.millions):
-            cost = self.predict_file(self.file(count))
-            wall, cpu = (count / seconds / in_memory for seconds in (cost.wall, cost.cpu))
-            print(f"CSV to CSV, {count:>10,} rows: {cost}  {wall:.0%} of that ({cpu:.0%} by CPU)")
+            command = [sys.executable, "-c", IN_MEMORY, self.model, listed, str(count)]
+            path, rates, costs = self.file(count), [], []
+            for _ in range(ROUNDS):
+                rates.append(list(map(float, subprocess.check_output(command).split())))
+                costs.append(self.predict_file(path))
+            cost, (steady, bursts) = middle(costs), zip(*rates, strict=True)
+            print(f"CSV to CSV, {count:>10,} rows: {cost}")
+            for name, rate in ("in memory", median(steady)), ("its fastest list", max(bursts)):
+                print(f"{name:>27}: {count / cost.wall / rate:6.0%} of {rate:,.0f} texts/s")
+            shared = middle(self.predict_file(path, threads=2) for _ in range(ROUNDS))
+            print(f"{'on two threads':>27}: {shared}")
 
     def formats(self):
         count = int(1e6 * self.scale)
@@ -119,8 +135,7 @@ class Bench:
             "a CSV of 100 rows": lambda: sentcnn("predict", self.model, small),
         }
         for name, run in runs.items():
-            median = sorted((run() for _ in range(5)), key=lambda cost: cost.wall)[2]
-            print(f"new process, {name:<18} {median}")
+            print(f"new process, {name:<18} {middle(run() for _ in range(ROUNDS))}")
 
     def train(self):
         for count in (int(200_000 * self.scale), int(2_000_000 * self.scale)):
