@@ -6,12 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sentcnn.native import simd
 from sentcnn.native.arrays import Floats, Ints, Longs, offsets_of
 from sentcnn.native.compiler import kernel
 
 
 @kernel
 def _spread(offsets: Longs, columns: Ints, values: Floats, texts: Longs, out: Floats) -> None:
+    for text in texts:  # they lie anywhere in memory
+        simd.prefetch(columns, offsets[text])
+        simd.prefetch(values, offsets[text])
     for row, text in enumerate(texts):
         for at in range(offsets[text], offsets[text + 1]):
             out[row, columns[at]] = values[at]

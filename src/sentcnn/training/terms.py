@@ -36,8 +36,9 @@ def choose_pairs(tokens: Tokens, distinct: Longs, most: int) -> Ints:
     keys = np.empty(2 * len(tokens.ids), np.int64)
     keys = keys[: _list_keys(*tokens, distinct, np.full(1 << 16, -1, np.int64), keys)]
     keys.sort()
-    repeated = keys[1:][keys[1:] == keys[:-1]]
-    found, counts = np.unique(repeated, return_counts=True)
+    repeats = np.diff(keys[1:] == keys[:-1], prepend=False, append=False)
+    firsts, lasts = np.flatnonzero(repeats).reshape(-1, 2).T  # of each run of two or more
+    found, counts = keys[firsts], lasts - firsts
     kept = np.sort(found[np.argsort(-counts, kind="stable")[: min(most, MAX_TERMS)]])
     return np.stack(np.divmod(kept, MAX_VOCABULARY), axis=1).astype(np.int32)
 
@@ -110,6 +111,19 @@ def _score(found: _Found, texts: Longs, weights: Floats, out: Floats) -> None:
             simd.store(out, (place, label), total * simd.splat_like(found.scales[text], total))
 
 
+@inline
+def _prefetch_ahead(
+    found: _Found, texts: Longs, place: int, emphasis: Floats, weights: Floats, label: int
+) -> None:
+    """A text lies anywhere in memory, and so do its terms' rows, which only it can name."""
+    last = len(texts) - 1
+    simd.prefetch(found.rows, found.offsets[texts[min(place + 4, last)]])
+    text = texts[min(place + 1, last)]
+    for row in found.rows[found.offsets[text] : found.offsets[text + 1]]:
+        simd.prefetch(emphasis, (row, label))
+        simd.prefetch(weights, (row, label))
+
+
 @kernel
 def _descend(
     found: _Found,
@@ -127,6 +141,7 @@ def _descend(
     for label in range(0, len(bias), _LANES):
         offset = simd.load(bias, label, _LANES)
         for place, text in enumerate(texts):
+            _prefetch_ahead(found, texts, place, emphasis, weights, label)
             scale, rate = (
                 simd.splat_like(found.scales[text], one),
                 simd.splat_like(rates[place], one),
