@@ -149,6 +149,15 @@ def load_word(array: Any, index: Any) -> Lowering:
 
 
 @_operation
+def reread(array: Any, index: Any) -> Lowering:
+    """`array[index]`, which another thread may have changed since it was last read."""
+    size = array.dtype.bitwidth // 8
+    return array.dtype, lambda c, b, v: b.load_atomic(
+        _element(c, b, array, index, v), "acquire", size
+    )
+
+
+@_operation
 def store(array: Any, index: Any, vector: Any) -> Lowering:
     """Write a vector's lanes from `array[index]` on."""
     assert array.dtype == vector.dtype

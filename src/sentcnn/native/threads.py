@@ -14,15 +14,19 @@ from itertools import islice
 from numbers import Integral
 from queue import SimpleQueue
 from threading import Thread
-from time import perf_counter
 from typing import TypeVar
 
+import numpy as np
+
 from sentcnn.errors import InputError
+from sentcnn.native import simd
+from sentcnn.native.arrays import Longs
 from sentcnn.native.compiler import kernel
 
 T = TypeVar("T")
 
-_AWAKE_SECONDS = 5e-4
+_AWAKE_TURNS = 4_000_000  # about half a millisecond
+_UNREAD = np.zeros(1, np.int64)
 
 
 def count_threads(threads: int | None) -> int:
@@ -34,50 +38,60 @@ def count_threads(threads: int | None) -> int:
 
 
 @kernel
-def _pause(turns: int) -> int:
-    """Keep this core busy for a few microseconds, without the GIL."""
-    for _ in range(turns):
-        turns = (turns * turns) ^ (turns >> 7)
-    return turns
+def _stay_awake(signal: Longs, watched: Longs, seen: int) -> None:
+    """Raise `signal`, then keep this core busy for a moment, or until `watched` is not `seen`.
+
+    Waking a thread takes a tenth of a training step, and one that finds the GIL taken goes to
+    sleep. So threads signal and wait in here, where they do not hold it.
+    """
+    signal[0] = 1
+    for _ in range(_AWAKE_TURNS):
+        if simd.reread(watched, 0) != seen:
+            return
 
 
-def _stay_awake_until(ready: Callable[[], bool]) -> None:
-    """Waking a thread takes a tenth of a training step, so wait awake for a moment first."""
-    deadline = perf_counter() + _AWAKE_SECONDS
-    while not ready() and perf_counter() < deadline:
-        _pause(4000)
+class _Offer(Future[None]):
+    """A job that a helper may take."""
+
+    def __init__(self, job: Callable[[], None]) -> None:
+        super().__init__()
+        self._job, self.ended = job, np.zeros(1, np.int64)
+
+    def run(self) -> Longs:
+        """Run the job unless it was cancelled, and return the signal to raise."""
+        if self.set_running_or_notify_cancel():
+            try:
+                self._job()
+                self.set_result(None)
+            except BaseException as error:
+                self.set_exception(error)
+        return self.ended
 
 
 class _Pool:
     """Like a `ThreadPoolExecutor`, but its threads stay awake between jobs that come close."""
 
     def __init__(self) -> None:
-        self._jobs: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+        self._offers: SimpleQueue[_Offer] = SimpleQueue()
+        self._posted = np.zeros(1, np.int64)
         self._threads = 0
 
-    def submit(self, job: Callable[[], None], count: int) -> list[Future[None]]:
+    def submit(self, job: Callable[[], None], count: int) -> list[_Offer]:
         with suppress(RuntimeError):  # no thread can start, so the caller does the work
             while self._threads < count:
                 self._threads += 1
                 Thread(target=self._serve, name="sentcnn", daemon=True).start()
-        futures: list[Future[None]] = [Future() for _ in range(count)]
-        for future in futures:
-            self._jobs.put((job, future))
-        return futures
+        offers = [_Offer(job) for _ in range(count)]
+        for offer in offers:
+            self._offers.put(offer)
+        self._posted[0] += 1
+        return offers
 
     def _serve(self) -> None:
         while True:
-            self._run(*self._jobs.get())
-            _stay_awake_until(lambda: not self._jobs.empty())
-
-    @staticmethod
-    def _run(job: Callable[[], None], future: Future[None]) -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                job()
-                future.set_result(None)
-            except BaseException as error:
-                future.set_exception(error)
+            ended = self._offers.get().run()
+            seen = int(self._posted[0]) if self._offers.empty() else -1
+            _stay_awake(ended, self._posted, seen)
 
 
 _pool = cache(_Pool)
@@ -130,14 +144,15 @@ def one_ahead(items: Iterator[T]) -> Generator[T, None, None]:
 @contextmanager
 def _helped(job: Callable[[], None], count: int) -> Iterator[None]:
     """Offer a job to `count` helpers while the block runs, then wait for those that took it."""
-    _pause(0)  # so that no helper is ever the one to load or compile it, as at a fork or at exit
+    # No helper must be the one to load or compile this, as it might be at a fork or at exit.
+    _stay_awake(_UNREAD, _UNREAD, -1)
     helpers = _pool().submit(job, count)
     try:
         yield
     finally:
         started = [helper for helper in helpers if not helper.cancel()]
         for helper in started:
-            _stay_awake_until(helper.done)
+            _stay_awake(_UNREAD, helper.ended, 0)
             helper.exception()
     for helper in started:
         helper.result()

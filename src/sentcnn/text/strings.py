@@ -114,7 +114,7 @@ class _ArrowTexts(Texts):
             width = np.int32 if str(array.type) == "string" else np.int64
             bounds = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :]
             places, rest = rest[: len(chunk)], rest[len(chunk) :]
-            places[:, 0] = bounds[:-1] + np.int64(content.address if content else 0)
+            places[:, 0] = bounds[:-1].astype(np.int64) + (content.address if content else 0)
             places[:, 1] = np.diff(bounds)
         for index in np.flatnonzero(self._places[:, 1] > MAX_TEXT_BYTES):
             _refuse_size(int(index), self._places[index, 1])
