@@ -19,6 +19,7 @@ KINDS = {
     "multi-label": SMALL,
 }
 SHORT = ["", " ", "refund", "my parcel", "?", "\U0010fffd", "zzqzzq", "zzqzzq refund zzqzzq"]
+SHORT += ["refund " * 20, "my parcel is late, " * 3, "zzqzzq my zzqzzq zzqzzq my " + "?!" * 9]
 
 
 @pytest.fixture(scope="module", params=KINDS)

@@ -74,6 +74,15 @@ def test_gibberish_is_not_a_confident_answer(model):
     assert confidences.max() < 0.9
 
 
+@pytest.mark.parametrize("unit", ["-", "?", "=-", "| - ", "!?.", "refund ", "my password "])
+def test_a_rule_or_a_repeated_word_is_no_more_evidence_for_being_long(model, example, unit):
+    texts = example("test")[0]
+    short, long = ([f"{text}\n{unit * count}" for text in texts] for count in (12, 300))
+    np.testing.assert_array_equal(model.predict_proba(short), model.predict_proba(long))
+    (why,) = model.explain(long[:1])
+    assert why.bias + sum(p.contribution for p in why.phrases) == pytest.approx(why.score, abs=1e-4)
+
+
 def test_a_text_with_no_known_token_has_no_label(model):
     assert model.predict(["", " \n", "ᚠᚢᚦ", "\u200b"]) == [None] * 4
     assert model.predict_proba(["", "ᚠᚢᚦ"]).max() < 0.35

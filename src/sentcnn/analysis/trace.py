@@ -361,11 +361,6 @@ def _terms(model: Model, ids: Ints) -> dict[str, Floats]:
     terms, spelt = model.network.terms, model.tokenizer.vocabulary
     if terms is None:
         return {}
-    parts = {}
-    rows = np.flatnonzero(np.isin(terms.pairs, [0, *ids]).all(axis=1)).astype(np.int32)
-    for (before, token), weights in zip(terms.pairs[rows], terms.weights[rows], strict=True):
-        found = (ids[:-1] == before) & (ids[1:] == token) if before else ids == token
-        if found.any():
-            name = f"{spelt[before]} {spelt[token]}" if before else spelt[token]
-            parts[name] = weights * np.float32(found.sum() / np.sqrt(len(ids)))
-    return parts
+    rows, factors = reference.count_terms(model.network, ids)
+    names = (f"{spelt[a]} {spelt[b]}" if a else spelt[b] for a, b in terms.pairs[rows].tolist())
+    return dict(zip(names, terms.weights[rows] * factors[:, None], strict=True))

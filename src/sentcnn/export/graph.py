@@ -17,7 +17,7 @@ from sentcnn.model import Model
 from sentcnn.native.arrays import Floats
 from sentcnn.native.threads import count_threads
 from sentcnn.network.folding import filter_steps, fold, rounded_filters
-from sentcnn.network.weights import Network, Terms, window_table
+from sentcnn.network.weights import REPEAT_REACH, Network, Terms, window_table
 
 PRODUCER = "sentcnn"
 INPUTS, OUTPUT = ("input_ids", "attention_mask"), "probabilities"
@@ -39,8 +39,8 @@ def build_graph(model: Model) -> onnx.ModelProto:
 
     scores = _filter_scores(node, network, ids, present, count, count_threads(model.threads))
     if network.terms:
-        total = _sum_terms(node, network.terms, network.token_count, ids, present)
-        scores = node("Add", scores, node("Div", total, node("Sqrt", node("Max", count, 1.0))))
+        terms = _term_scores(node, network.terms, network.token_count, ids, present)
+        scores = node("Add", scores, terms)
     highest = node("ReduceMax", node.floats(ids), axes=[1])
     known = node("GreaterOrEqual", highest, float(first_word_id(model.tokenizer)))
     scores = node("Where", known, node("Add", scores, network.output_bias), network.bias_for(False))
@@ -100,13 +100,17 @@ def _entries(node: Builder, network: Network, steps: Floats, ids: str) -> Iterat
         yield node("Round", node("Mul", entries, 1 / step))
 
 
-def _sum_terms(node: Builder, terms: Terms, tokens: int, ids: str, present: str) -> str:
-    """The sum of the weights of each text's tokens and pairs, as (texts, labels)."""
+def _term_scores(node: Builder, terms: Terms, tokens: int, ids: str, present: str) -> str:
+    """What each text's tokens and pairs add to its scores, as (texts, labels)."""
     keys = terms.pairs.astype(np.int64) @ [tokens, 1]
     order = np.argsort(keys)
-    previous = node.trim(ids, 0, 1)
-    pairs = node("Add", node("Mul", previous, tokens), node.trim(ids, 1, 0))
-    paired = node("Mul", node.floats(node("Greater", previous, 0)), node.trim(present, 1, 0))
+    padded = node("Pad", ids, [0, REPEAT_REACH + 1, 0, 0])
+    earlier = node("Add", node("Mul", node.trim(padded, 0, 1), tokens), node.trim(padded, 1, 0))
+    pairs, counted = node.trim(earlier, REPEAT_REACH, 0), present
+    for back in range(1, REPEAT_REACH + 1):
+        repeats = node("Equal", pairs, node.trim(earlier, REPEAT_REACH - back, back))
+        counted = node("Where", repeats, 0.0, counted)
+    paired = node("Where", node("Less", pairs, tokens), 0.0, counted)
     wanted = node("Concat", ids, pairs, axis=1)
 
     # The standard operators have no hash table, so this is a binary search, unrolled.
@@ -116,7 +120,8 @@ def _sum_terms(node: Builder, terms: Terms, tokens: int, ids: str, present: str)
         rows = node("Where", node("Greater", node("Gather", table, middle), wanted), rows, middle)
         size -= half
     found = node.floats(node("Equal", node("Gather", table, rows), wanted))
-    found = node("Mul", found, node("Concat", present, paired, axis=1))
+    found = node("Mul", found, node("Concat", counted, paired, axis=1))
     scales = node("Mul", node("Gather", terms.weights.scales[order], rows), found)
     codes = node.floats(node("Gather", node.constant(terms.weights.codes[order], "terms"), rows))
-    return node("ReduceSum", node("Mul", codes, node.column(scales)), [1], keepdims=0)
+    total = node("ReduceSum", node("Mul", codes, node.column(scales)), [1], keepdims=0)
+    return node("Div", total, node("Sqrt", node("Max", node("ReduceSum", counted, [1]), 1.0)))

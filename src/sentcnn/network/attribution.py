@@ -91,7 +91,14 @@ def _credit(notes: Notes, first: int, last: int, contribution: float) -> float:
 
 @inline
 def _share_out(
-    folded: Folded, work: Workspace, notes: Notes, count: int, markers: int, label: int, sign: int
+    folded: Folded,
+    work: Workspace,
+    notes: Notes,
+    count: int,
+    markers: int,
+    term_unit: float,
+    label: int,
+    sign: int,
 ) -> float:
     """Credit each part of a label's score to its phrase. Return the part that is bias."""
     first, last = markers, count - 1 - markers
@@ -111,12 +118,13 @@ def _share_out(
             stop = min(start + window[0] - 1, last)
             bias += _credit(notes, max(start, first), stop, sums[start] * unit)
     terms = folded.terms
-    if terms.unit and count:
-        unit = sign * terms.unit / np.sqrt(count)
+    if term_unit:
+        unit = sign * np.float64(term_unit)
         for at in range(count):
-            token_row = terms.token_rows[work.ids[MAX_WIDTH + at]]
-            single = terms.weights[np.int64(token_row) * terms.labels + label]
-            both = terms.weights[np.int64(work.term_rows[at]) * terms.labels + label]
+            term_row = work.term_rows[at]  # zero for a token that is passed over
+            token_row = simd.either(term_row > 0, terms.token_rows[work.ids[MAX_WIDTH + at]], 0)
+            single = terms.weights[token_row * terms.labels + label]
+            both = terms.weights[np.int64(term_row) * terms.labels + label]
             bias += _credit(notes, max(at, first), min(at, last), single * unit)
             bias += _credit(notes, max(at - 1, first), min(at, last), (both - single) * unit)
     return bias
@@ -183,7 +191,7 @@ def attribute(
             rules, address, size, work.scratch, ids, folded.table, notes.origins, notes.spans
         )
         count *= known
-        find_features(folded, count, work, 0, notes.winners)
+        term_unit = find_features(folded, count, work, 0, notes.winners)
         find_scores(folded, work, 1)
         label = labels[row, 0] if labels[row, 0] >= 0 else top_label(scores, folded.terms.labels)
         words = _number_words(notes, markers, count - markers)
@@ -191,7 +199,7 @@ def attribute(
         for sign in range(1, -2 if labels[row, 1] >= 0 else 0, -2):
             column = label if sign > 0 else labels[row, 1]
             score += sign * scores[column]
-            bias += _share_out(folded, work, notes, count, markers, column, sign)
+            bias += _share_out(folded, work, notes, count, markers, term_unit, column, sign)
         kept, rest = _list_phrases(notes, words, top, out.phrases, out.offsets[row])
         out.labels[row], out.offsets[row + 1] = label, out.offsets[row] + kept
         out.totals[row, 0], out.totals[row, 1], out.totals[row, 2] = score, bias, rest

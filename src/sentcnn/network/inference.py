@@ -11,7 +11,7 @@ from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.folding import GROUP, Folded
 from sentcnn.network.pooling import NO_WINNER, max_over_time
 from sentcnn.network.product import BLOCK, TILE, dot, multiply
-from sentcnn.network.terms import pair_row, prefetch_terms
+from sentcnn.network.terms import ALL_MATCHED, is_repeat, pair_row, prefetch_terms
 from sentcnn.text.scanner import Rules, scan
 from sentcnn.text.splitter import Scratch, most_tokens, scratch_for
 
@@ -51,14 +51,17 @@ def workspace_for(folded: Folded, capacity: int) -> Workspace:
 
 
 @inline
-def _add_terms(folded: Folded, ids: Any, count: int, work: Workspace, place: int) -> None:
-    terms = folded.terms
+def _add_terms(folded: Folded, ids: Any, count: int, work: Workspace, place: int) -> float:
+    terms, matched, counted = folded.terms, ALL_MATCHED, count
     rows, token_rows = simd.pointer(work.term_rows, 0), simd.pointer(terms.token_rows, 0)
     for at in range(count):
         pair, single = pair_row(terms, ids[at - 1], ids[at]), token_rows[ids[at]]
-        rows[at] = simd.either(pair > 0, pair, single)
+        repeat, matched = is_repeat(ids, at, matched)
+        rows[at] = simd.either(repeat, 0, simd.either(pair > 0, pair, single))
+        counted -= repeat
     zero = simd.splat(0, np.float32, _LANES)
-    scale = simd.splat_like(terms.unit / np.sqrt(max(count, 1)), zero)
+    unit = terms.unit / np.sqrt(max(counted, 1))
+    scale = simd.splat_like(unit, zero)
     for label in range(0, terms.labels, _LANES):
         total = zero  # lanes past the last label read the next row, and are never used
         for at in range(count):
@@ -66,6 +69,7 @@ def _add_terms(folded: Folded, ids: Any, count: int, work: Workspace, place: int
             total = total + simd.load_like(terms.weights, first, zero)
         bias = simd.load(folded.biases, (min(count, 1), label), _LANES)
         simd.store(work.terms, (place, label), total * scale + bias)
+    return float(unit)
 
 
 @inline
@@ -75,7 +79,8 @@ def find_features(
     work: Workspace,
     place: int,  # the row of `work.peaks` and `work.terms` to write
     winners: Ints | None,  # (widths * filters,), out
-) -> None:
+) -> float:
+    """Pool the filters and add up the terms. Return the unit that this text's terms count in."""
     ids = simd.pointer(work.ids, MAX_WIDTH)
     for at in range(0, MAX_WIDTH, _LANES):
         simd.store(ids, count + at, simd.splat(0, np.int32, _LANES))
@@ -95,7 +100,7 @@ def find_features(
             simd.store(work.peaks, (place, row * filters + first), peaks)
             if winners is not None:
                 simd.store(winners, row * filters + first, starts)
-    _add_terms(folded, ids, count, work, place)
+    return _add_terms(folded, ids, count, work, place)
 
 
 @inline

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sentcnn.native.arrays import Floats, Ints
-from sentcnn.network.weights import Network, margins
+from sentcnn.network.weights import REPEAT_REACH, Network, margins
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,27 @@ def convolve(network: Network, ids: Ints) -> list[Floats]:
     return outputs
 
 
+def count_terms(network: Network, ids: Ints) -> tuple[Ints, Floats]:
+    """The rows of the terms that one text has, and the factor of each in its scores."""
+    assert network.terms
+    tokens, padded = network.token_count, np.pad(ids, (REPEAT_REACH + 1, 0)).astype(np.int64)
+    pairs = padded[:-1] * tokens + padded[1:]
+    repeats = [pairs[REPEAT_REACH:] == pairs[at : at + len(ids)] for at in range(REPEAT_REACH)]
+    kept = pairs[REPEAT_REACH:][~np.any(repeats, axis=0)]
+    seen = np.concatenate([kept % tokens, kept[kept >= tokens]])
+    keys, counts = np.unique(seen, return_counts=True)
+    known = network.terms.pairs.astype(np.int64) @ [tokens, 1]
+    rows = np.flatnonzero(np.isin(known, keys)).astype(np.int32)
+    factors = counts[np.searchsorted(keys, known[rows])] / np.sqrt(max(len(kept), 1))
+    return rows, factors.astype(np.float32)
+
+
 def add_terms(network: Network, ids: Ints) -> Floats:
-    """The sum of the terms of one text's tokens and pairs, over the root of its length."""
-    if network.terms is None or not len(ids):
+    """What one text's tokens and pairs add to each label's score."""
+    if network.terms is None:
         return np.zeros_like(network.output_bias)
-    previous, tokens = network.terms.pairs.T.astype(np.int64)
-    keys = previous * network.token_count + tokens
-    pairs = (ids[:-1].astype(np.int64) * network.token_count + ids[1:])[ids[:-1] > 0]
-    seen = np.concatenate([ids, pairs])
-    order = np.argsort(keys)
-    rows = order[np.searchsorted(keys, seen[np.isin(seen, keys)], sorter=order)]
-    return np.asarray(network.terms.weights[rows].sum(axis=0) / np.sqrt(len(ids)), np.float32)
+    rows, factors = count_terms(network, ids)
+    return factors @ network.terms.weights[rows]
 
 
 def forward(network: Network, ids: Ints, known: bool = True) -> Activations:

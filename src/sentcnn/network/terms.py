@@ -10,7 +10,9 @@ from sentcnn.native import simd
 from sentcnn.native.arrays import Ints, Shorts, aligned_zeros, padded
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.network.product import BLOCK
-from sentcnn.network.weights import Network
+from sentcnn.network.weights import REPEAT_REACH, Network
+
+ALL_MATCHED = ~np.uint64(0)
 
 _ROW_BITS = np.uint64(MAX_TERMS.bit_length())
 _ROW = np.uint64(MAX_TERMS)
@@ -65,6 +67,17 @@ def prefetch_terms(table: TermTable, previous: int, token: int) -> None:
 @inline
 def pair_row(index: Any, previous: int, token: int) -> int:
     return int(np.int64(index.slots[_find_slot(index.slots, previous, token)[0]] & _ROW))
+
+
+@inline
+def is_repeat(ids: Any, at: int, matched: Any) -> tuple[bool, Any]:
+    """Whether a token is passed over, and `matched` for the next one.
+
+    `ids` points to a text that follows zeros. `matched` has a bit for each distance at which the
+    token before was seen, and starts as ALL_MATCHED.
+    """
+    matches = simd.equal_bits(simd.load(ids, at - REPEAT_REACH, REPEAT_REACH), ids[at])
+    return matches & matched != 0, matches
 
 
 @kernel

@@ -27,6 +27,9 @@ def window_table(widths: tuple[int, ...], padding: Padding) -> Ints:
     return np.array(rows, np.int32)
 
 
+REPEAT_REACH = 8  # see `Terms`
+
+
 @dataclass(frozen=True, eq=False)
 class Embedding:
     """A vector for each token, stored as bytes times a scale for the row."""
@@ -47,7 +50,10 @@ class Terms:
     """A linear model beside the filters, which a maximum cannot be: it adds up weak evidence.
 
     Each token of a text, and each pair of neighbours, adds its row of weights to the scores. The
-    sum is divided by the square root of the text's length in tokens.
+    sum is divided by the square root of the number of tokens.
+
+    A rule of dashes or a held key is not more evidence for being long. So a token is passed over if
+    it and the one before repeat a pair that ended within the last `REPEAT_REACH` tokens.
     """
 
     pairs: Ints  # (terms, 2): the token before, or 0 for a single token's term, and the token

@@ -13,8 +13,8 @@ from sentcnn.native import simd
 from sentcnn.native.arrays import Floats, Ints, Longs, aligned_zeros, padded, round_up
 from sentcnn.native.compiler import inline, kernel
 from sentcnn.native.threads import for_each
-from sentcnn.network.terms import TermIndex, index_terms, pair_row
-from sentcnn.network.weights import Embedding, Terms
+from sentcnn.network.terms import ALL_MATCHED, TermIndex, index_terms, is_repeat, pair_row
+from sentcnn.network.weights import REPEAT_REACH, Embedding, Terms
 from sentcnn.text.tokenizer import Tokens
 from sentcnn.training.targets import Targets
 
@@ -28,7 +28,7 @@ class _Found(NamedTuple):
 
     rows: Ints
     offsets: Longs
-    scales: Floats  # (texts,): one over the root of the length
+    scales: Floats  # (texts,): one over the root of the tokens that count
 
 
 def choose_pairs(tokens: Tokens, distinct: Longs, most: int) -> Ints:
@@ -61,17 +61,22 @@ def _list_keys(ids: Ints, offsets: Longs, texts: Longs, recent: Longs, keys: Lon
 
 
 @kernel
-def _find(ids: Ints, offsets: Longs, index: TermIndex, found: _Found) -> None:
-    count = 0
+def _find(all_ids: Ints, offsets: Longs, index: TermIndex, zeros: Ints, found: _Found) -> None:
+    count, ids = 0, simd.pointer(zeros, REPEAT_REACH)
     for text in range(len(found.scales)):
-        previous = 0
-        for token in ids[offsets[text] : offsets[text + 1]]:
-            for row in (np.int64(index.token_rows[token]), pair_row(index, previous, token)):
-                found.rows[count] = row - 1
-                count += row != 0
-            previous = token
+        size, matched, counted = offsets[text + 1] - offsets[text], ALL_MATCHED, 0
+        for at in range(size):
+            ids[at] = all_ids[offsets[text] + at]
+        for at in range(size):
+            repeat, matched = is_repeat(ids, at, matched)
+            if not repeat:
+                counted += 1
+                single = np.int64(index.token_rows[ids[at]])
+                for row in (single, pair_row(index, ids[at - 1], ids[at])):
+                    found.rows[count] = row - 1
+                    count += row != 0
         found.offsets[text + 1] = count
-        found.scales[text] = 1 / np.sqrt(max(offsets[text + 1] - offsets[text], 1))
+        found.scales[text] = 1 / np.sqrt(max(counted, 1))
 
 
 @kernel
@@ -177,7 +182,8 @@ class TermLearner:
             np.zeros(len(tokens.offsets), np.int64),
             np.empty(len(tokens.offsets) - 1, np.float32),
         )
-        _find(*tokens, index_terms(pairs, token_count), self._found)
+        zeros = np.zeros(REPEAT_REACH + np.diff(tokens.offsets).max(), np.int32)
+        _find(*tokens, index_terms(pairs, token_count), zeros, self._found)
 
     def fit_each(self, row_sets: list[Longs], seed: int, threads: int) -> list[TermModels]:
         fitted: dict[int, TermModels] = {}
