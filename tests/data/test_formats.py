@@ -2,6 +2,8 @@ import csv
 import gzip
 import io
 import json
+import os
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -352,3 +354,26 @@ def test_a_fasttext_line_reads_the_same_whatever_lines_are_beside_it(label, text
     line = f"__label__{label} {text}"
     alone, beside = (split_fasttext(pa.array([line, *more])) for more in ([], ["no label"]))
     assert pa.table(alone).to_pylist() == pa.table(beside).to_pylist()[:1]
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: Path(path).symlink_to("gone")])
+def test_a_folder_that_holds_something_unreadable_names_it(save, make):
+    save("mail/ham/1.txt", "Lunch?")
+    make("mail/ham/odd")
+    with pytest.raises(DataError, match="ham/odd is not a file"):
+        read_texts("mail")
+
+
+def test_a_folder_that_holds_a_link_to_itself_is_an_error(save):
+    Path(save("mail/ham/1.txt", "Lunch?") + ".loop").symlink_to(".")
+    with pytest.raises(DataError, match=r"Cannot read mail/ham/1\.txt\.loop"):
+        read_texts("mail")
+
+
+def test_parquet_columns_of_string_views_are_read(tmp_path):
+    texts, labels = (
+        pa.array([*cells, None] * 2000, pa.string_view()) for cells in zip(*ROWS, strict=True)
+    )
+    parquet.write_table(pa.table({"text": texts, "label": labels}), tmp_path / "a.parquet")
+    examples = read_examples(tmp_path / "a.parquet")
+    assert list(zip(examples.texts, examples.labels, strict=True)) == ROWS * 2000

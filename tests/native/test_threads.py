@@ -47,6 +47,28 @@ def test_the_next_item_is_made_meanwhile_and_closing_waits_for_it():
     assert len(made) == 1
 
 
+def test_ctrl_c_while_waiting_for_a_helper_still_waits_for_it():
+    program = """
+import signal, threading, time
+from sentcnn.native.threads import one_ahead
+signal.signal(signal.SIGINT, signal.default_int_handler)
+begun, made = threading.Event(), []
+def items():
+    yield 1
+    begun.set()
+    time.sleep(0.1)
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    time.sleep(0.1)
+    made.append(2)
+try:
+    for item in one_ahead(items()):
+        begun.wait()
+except KeyboardInterrupt:
+    print(*made)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["2"]
+
+
 def test_work_is_done_even_after_the_main_thread_has_returned():
     program = """
 import threading

@@ -367,7 +367,8 @@ def test_words_are_swapped_for_their_neighbours_in_vector_space():
 
 
 def test_soft_targets_for_texts_that_repeat_a_word_do_not_blow_up_the_terms():
-    texts = [" bad ".join([*FILLERS[:6], word]) for word in FILLERS] * 20 + [" ".join(FILLERS)] * 4000
+    texts = [" bad ".join([*FILLERS[:6], word]) for word in FILLERS] * 20
+    texts += [" ".join(FILLERS)] * 4000
     tokenizer = Tokenizer(("<PAD>", "bad", *FILLERS))
     tokens, every = tokenizer.encode(texts), np.arange(len(texts))
     wanted = np.where(every[:, None] < 160, [0.95, 0.05], 0.5)

@@ -49,10 +49,18 @@ def read_folder(folder: Path, encoding: str | None) -> Iterator[Rows]:
 
 def _documents(folder: StrPath, above: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Each file and its place in the folder, in order. `Path`s would cost more than reading."""
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER:
-            place = above + entry.name
-            yield from _documents(entry.path, f"{place}/") if entry.is_dir() else [(place, entry)]
+    try:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name.startswith(".") or entry.name.lower() in _CLUTTER:
+                continue
+            if entry.is_dir():
+                yield from _documents(entry.path, f"{above}{entry.name}/")
+            elif entry.is_file():
+                yield above + entry.name, entry
+            else:
+                raise DataError(f"{entry.path} is not a file, or a link to one. Move it away.")
+    except OSError as error:
+        raise DataError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def labels_from_names(paths: Sequence[Path]) -> list[str]:

@@ -84,7 +84,7 @@ def _left_out(
     if texts and _TOTAL.fullmatch(texts[-1]) and _is_sum(labels):
         reasons["a total"].append(len(texts) - 1)
     if textless := reasons.pop("no text", None):
-        others = rows.cells.take(textless).to_pydict().values()
+        others = rows.take(np.array(textless)).cells.to_pydict().values()
         for at, *cells in zip(textless, *others, strict=True):
             blank = all(cell is None or not str(cell).strip() for cell in cells)
             reasons["blank" if blank else "no text"].append(at)

@@ -32,7 +32,12 @@ class Rows:
         return len(self.lines)
 
     def take(self, positions: Numbers) -> Self:
-        return type(self)(self.cells.take(positions), self.lines[positions])
+        try:
+            cells = self.cells.take(positions)
+        except pa.ArrowNotImplementedError:  # it cannot take from string views
+            rows = [self.cells.slice(at, 1) for at in positions]
+            cells = pa.concat_batches([self.cells.slice(0, 0), *rows])
+        return type(self)(cells, self.lines[positions])
 
     def has_key(self, key: str) -> bool:
         """Whether a column, as against a path into one, has this name."""

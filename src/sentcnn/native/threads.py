@@ -150,9 +150,19 @@ def _helped(job: Callable[[], None], count: int) -> Iterator[None]:
     try:
         yield
     finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        for helper in started:
-            _stay_awake(_UNREAD, helper.ended, 0)
-            helper.exception()
+        try:
+            started = _wait_for(helpers)
+        except BaseException:  # Ctrl-C. A helper still inside Arrow at exit aborts the process.
+            _wait_for(helpers)
+            raise
     for helper in started:
         helper.result()
+
+
+def _wait_for(helpers: list[_Offer]) -> list[_Offer]:
+    """Withdraw the offers that no helper took, and wait for the rest, which are returned."""
+    started = [helper for helper in helpers if not helper.cancel()]
+    for helper in started:
+        _stay_awake(_UNREAD, helper.ended, 0)
+        helper.exception()
+    return started
