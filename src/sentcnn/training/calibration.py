@@ -15,8 +15,8 @@ _STEPS = 30
 _PULL_ON_SCALE, _PULL_ON_BLEND = 4.0, 40.0  # towards the usual shares, when rows are few
 _LEAST_SHARE = 0.05  # of a part's usual one. Below zero, its explanations would be backwards.
 _ROWS_TO_TRUST, _LEAST_TRUST = 30, 0.4  # a network learns so few rows by heart, and is too sure
-_CANDIDATES = np.geomspace(0.05, 0.5, 25, dtype=np.float32)
-_SLOPES = (0, 0.1, 0.2, 0.3)
+_CANDIDATES = np.geomspace(0.5, 0.05, 25, dtype=np.float32)
+_RARITY = 0.3  # how fast a threshold falls with a label's rarity
 
 
 @dataclass(frozen=True)
@@ -104,18 +104,27 @@ def fit_shares(
 def fit_thresholds(probabilities: Floats, wanted: Floats) -> Floats:
     """For multi-label data, the probability from which each label is given.
 
-    A rare label's own best threshold is mostly luck. So only two numbers are fitted, for the best
-    sum of micro-F1 and macro-F1: a threshold, and how fast it falls with a label's rarity.
+    A rare label's own best threshold is mostly luck, so only one number is fitted, for the best sum
+    of micro-F1 and macro-F1. Around it, hard labels and rare ones get lower thresholds: a label's
+    F1 peaks at a threshold of half that F1, while micro-F1 wants one for all.
     """
     positives = wanted.sum(axis=0)
     if not positives.any():
-        return np.full(len(positives), 0.5, np.float32)
-    chosen = (probabilities >= threshold for threshold in _CANDIDATES)
-    counts = np.array([((c * wanted).sum(0), c.sum(0)) for c in chosen])  # (candidates, 2, labels)
+        return np.full(len(positives), _CANDIDATES[0], np.float32)
     commonness = np.minimum((positives + 1) / (positives.mean() + 1), 1)
-    tried = np.concatenate([np.outer(_CANDIDATES[::-1], commonness**slope) for slope in _SLOPES])
-    picks = np.searchsorted(_CANDIDATES, tried)  # (trials, labels)
-    hits, given = (np.take_along_axis(counts[:, which], picks, axis=0) for which in (0, 1))
-    micro = hits.sum(axis=1) / (given.sum(axis=1) + positives.sum())
-    macro = (hits / np.maximum(given + positives, 1))[:, positives > 0].mean(axis=1)
-    return np.asarray(_CANDIDATES[picks[(micro + macro).argmax()]])
+    shape = np.sqrt(2 * _expected_f1(probabilities)) * commonness**_RARITY
+
+    def merit(thresholds: Floats) -> float:
+        chosen = probabilities >= thresholds
+        hits, sizes = (chosen * wanted).sum(axis=0), chosen.sum(axis=0) + positives
+        return float(hits.sum() / sizes.sum() + (hits / np.maximum(sizes, 1))[positives > 0].mean())
+
+    tried = np.outer(_CANDIDATES, shape).clip(_CANDIDATES[-1], _CANDIDATES[0])
+    return np.asarray(max(tried, key=merit), np.float32)
+
+
+def _expected_f1(probabilities: Floats) -> Floats:
+    """Each label's F1 at its best threshold, if its probabilities are right."""
+    hits = np.sort(probabilities, axis=0)[::-1].cumsum(axis=0)
+    given = np.arange(1, len(hits) + 1, dtype=np.float32)[:, None]
+    return np.asarray((2 * hits / (given + hits[-1])).max(axis=0))
