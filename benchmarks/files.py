@@ -32,6 +32,16 @@ def seconds():
 calls = [seconds() for _ in range(max(int(sys.argv[3]) // len(texts), 1))]
 print(len(texts) * len(calls) / sum(calls), len(texts) / min(calls))
 """
+CONVERT = """
+import gzip, json, pathlib, sys
+from pyarrow import csv, parquet
+source, target = map(pathlib.Path, sys.argv[1:])
+table = csv.read_csv(source, parse_options=csv.ParseOptions(newlines_in_values=True))
+match target.suffix:
+    case ".gz": target.write_bytes(gzip.compress(source.read_bytes(), 6))
+    case ".json": target.write_text(json.dumps(table.to_pylist()))
+    case ".parquet": parquet.write_table(table, target)
+"""
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,10 @@ SPELLINGS = {
     ".csv": ("text,label\n", as_csv),
     ".tsv": ("text\tlabel\n", lambda rows: as_csv(rows, "\t")),
     ".txt": ("", lambda rows: "".join(" ".join(text.split()) + "\n" for text, _ in rows)),
+    ".fasttext": (
+        "",
+        lambda rows: "".join(f"__label__{y} {' '.join(t.split())}\n" for t, y in rows),
+    ),
     ".jsonl": (
         "",
         lambda rows: "".join(json.dumps({"text": t, "label": y}) + "\n" for t, y in rows),
@@ -119,13 +133,20 @@ class Bench:
 
     def formats(self):
         count = int(1e6 * self.scale)
-        for suffix in SPELLINGS:
-            path = self.file(count, suffix)
-            for output in dict.fromkeys([suffix.replace(".txt", ".csv"), ".jsonl", ".parquet"]):
-                cost = self.predict_file(path, output)
-                print(f"predict, {suffix:>6} to {output:<8} {count:,} rows: {cost}")
+        table = self.file(count)
+        for suffix in (".jsonl", ".parquet"):
+            print(
+                f"predict, {count:,} rows, .csv to {suffix:<8} {self.predict_file(table, suffix)}"
+            )
+        for suffix in (*SPELLINGS, ".csv.gz", ".json", ".parquet"):
+            path = table.with_suffix(suffix)
+            if suffix in SPELLINGS:
+                self.file(count, suffix)
+            else:
+                subprocess.run([sys.executable, "-c", CONVERT, table, path], check=True)
+            print(f"predict, {count:,} rows, {suffix:>8} to .csv {self.predict_file(path)}")
             if suffix != ".txt":
-                print(f"inspect, {suffix:<18} {count:,} rows: {sentcnn('inspect', path)}")
+                print(f"inspect, {count:,} rows, {suffix:<16} {sentcnn('inspect', path)}")
 
     def start(self):
         small, line = self.file(100), self.file(1, ".txt")
