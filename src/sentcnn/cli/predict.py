@@ -66,6 +66,7 @@ def predict(
             top,
             prefix,
             reading.label_separator or "|",
+            model.multi_label,
         )
         if path == "-" and sys.stdin.isatty():
             progress.note("Type a text and press Enter. Ctrl-D ends.")

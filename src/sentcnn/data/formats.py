@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -35,25 +35,28 @@ def open_table(
     *,
     labelled: bool = False,
     live: bool = False,
+    blocks_a_batch: int = 1,
 ) -> Iterator[Table]:
     """Open a file, a folder or standard input ("-").
 
     `labelled` says that the labels have to be inside it, and `live` that each line of a pipe
-    should be handed on as it arrives.
+    should be handed on as it arrives. `blocks_a_batch` makes a delimited file's batches larger.
     """
     if str(path) != "-" and os.path.isdir(path):  # noqa: PTH112  Path.is_dir can raise
         batches = read_folder(Path(path), options.encoding)
         yield Table(str(path), None, _without_empty(batches, None, progress))
         return
     with open_source(path, live) as source:
-        table = _read(source, options, progress, labelled)
+        table = _read(source, options, progress, labelled, 1 if source.live else blocks_a_batch)
         for note in table.notes:
             progress.note(note)
         batches = _without_empty(table.batches, source, progress)
         yield replace(table, batches=batches, piped=source.size is None)
 
 
-def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bool) -> Table:
+def _read(
+    source: Source, options: ReadOptions, progress: Progress, labelled: bool, blocks_a_batch: int
+) -> Table:
     name = source.name
     kind = options.format or _MAGIC.get(source.magic[:4])
     if kind is None and source.file.isatty():
@@ -80,9 +83,10 @@ def _read(source: Source, options: ReadOptions, progress: Progress, labelled: bo
         head = next(blocks, b"")
         if not source.live:  # with a last line that has no line end, if there is one
             head += next(blocks, b"")
-        blocks = chain([head] if head else [], blocks)
         if dialect := sniff(head, options, _SEPARATORS.get(kind), labelled):
-            return read_delimited(name, blocks, dialect, options)
+            joined = iter(lambda: b"".join(islice(blocks, blocks_a_batch)), b"")
+            return read_delimited(name, chain([head], joined), dialect, options)
+        blocks = chain([head] if head else [], blocks)
     kind = kind or Format.LINES
     return Table(name, kind, lines.read_lines(blocks, _SPLITS.get(kind, lines.split_plain)))
 

@@ -52,6 +52,7 @@ class Answers:
     top: int = 1
     prefix: str = ""
     separator: str = "|"  # between a text's labels, where a cell cannot hold a list
+    multi_label: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -70,7 +71,11 @@ def write_predictions(
     """Write one row for each row of the input, in order, and return how many there were."""
     labels = pa.array(answers.labels)
     count, spilled = 0, Tally()
-    with open_table(path, options, progress, live=True) as table, ExitStack() as stack:
+    # The model's table pushes all else out of the caches, so a batch has a fixed cost. Large ones
+    # save up to a sixth of the time, but only one answer a row leaves the memory for them.
+    blocks = 1 if answers.multi_label or answers.top > 1 else 4
+    opened = open_table(path, options, progress, live=True, blocks_a_batch=blocks)
+    with opened as table, ExitStack() as stack:
         first = next(table.batches)
         text = choose_text(table, [first], options, progress)
         kinds = None
