@@ -74,7 +74,7 @@ class _Reader:
     def _regular(self, block: bytes, line: int) -> _Taken | None:
         """The block's whole rows, or None if anything in it needs care."""
         separator, quote = self.dialect.separator, self.dialect.quote
-        if not block or self.dialect.escape or self.dialect.spaced:
+        if self.dialect.escape or self.dialect.spaced:
             return None
         if not separator.isascii():  # one column
             separator = "\x1f"

@@ -87,9 +87,11 @@ def _copy_escaped(data: Any, start: int, end: int, style: int, out: Any, size: i
         if taken < room:
             if style == JSON:
                 simd.store(out, size, simd.load(_ESCAPES, (data[start], 0), 8))
+                size += _ESCAPE_SIZES[data[start]]
             else:
-                out[size + 1] = _QUOTE
-            start, size = start + 1, size + _ESCAPE_SIZES[data[start]]
+                out[size + 1] = _QUOTE  # after the one that came with the block
+                size += 2
+            start += 1
     return size
 
 

@@ -66,7 +66,7 @@ def write_predictions(
     answers: Answers,
     writer: Writer,
     progress: Progress,
-    threads: int = 1,
+    threads: int,
 ) -> int:
     """Write one row for each row of the input, in order, and return how many there were."""
     labels = pa.array(answers.labels)

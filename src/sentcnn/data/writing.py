@@ -103,24 +103,27 @@ class JsonLinesWriter(Writer):
         if not len(batch):
             return
         parts: list[Column] = []
+        before = "{"
         if objects is not None:
             opening = pc.ascii_rtrim_whitespace(pc.binary_replace_slice(objects, -1, 2**31, ""))
             comma = pc.if_else(pc.equal(opening, "{"), "", ", ")
-            parts += [Column("", opening, BARE), Column("", comma, BARE)]
-        for at, (name, column) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
-            before = ", " if at else "" if parts else "{"
+            parts, before = [Column("", opening, BARE), Column("", comma, BARE)], ""
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
             parts.append(_json_column(column, f"{before}{nested.dump(name)}: "))
+            before = ", "
         self.sink(join(parts, "}\n"))
 
 
 def _json_column(column: pa.Array, before: str) -> Column:
     kind = column.type
     if pa.types.is_floating(kind):
-        column = pc.if_else(pc.is_finite(column), column, None)
-    cells = as_strings(column)
-    bare = _is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_nested(kind)
+        cells = pc.if_else(pc.is_finite(column), column, None).cast(pa.string())
+    else:
+        cells = as_strings(column)
+    if _is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_nested(kind):
+        return Column(before, _filled(cells, "null"), BARE)
     missing = cells.is_null().to_numpy(zero_copy_only=False)
-    return Column(before, _filled(cells, "null"), np.where(missing | bare, BARE, JSON))
+    return Column(before, _filled(cells, "null"), np.where(missing, BARE, JSON))
 
 
 class ParquetWriter(Writer):

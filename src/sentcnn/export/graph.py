@@ -102,7 +102,7 @@ def _entries(node: Builder, network: Network, steps: Floats, ids: str) -> Iterat
 
 def _term_scores(node: Builder, terms: Terms, tokens: int, ids: str, present: str) -> str:
     """What each text's tokens and pairs add to its scores, as (texts, labels)."""
-    keys = terms.pairs.astype(np.int64) @ [tokens, 1]
+    keys = terms.keys(tokens)
     order = np.argsort(keys)
     padded = node("Pad", ids, [0, REPEAT_REACH + 1, 0, 0])
     earlier = node("Add", node("Mul", node.trim(padded, 0, 1), tokens), node.trim(padded, 1, 0))

@@ -80,7 +80,8 @@ class Model:
             least = self.thresholds if least is None else np.maximum(least, self.thresholds)
         located = as_texts(texts)
         count, labels = located.count, len(self.label_names)
-        shape = (count, 1 if top == 1 else min(_check_top(top, 1), labels))
+        usual = top == 1 and self.thresholds is None  # then skip the check's time
+        shape = (count, 1 if usual else min(_check_top(top, 1), labels))
         indices, confidences = np.empty(shape, np.int32), np.empty(shape, np.float32)
         values = NO_VALUES if self.thresholds is None else np.empty((count, labels), np.float32)
         self._engine.classify(located, self._activation, values, indices, confidences)

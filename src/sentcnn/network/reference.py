@@ -44,7 +44,7 @@ def count_terms(network: Network, ids: Ints) -> tuple[Ints, Floats]:
     kept = pairs[REPEAT_REACH:][~np.any(repeats, axis=0)]
     seen = np.concatenate([kept % tokens, kept[kept >= tokens]])
     keys, counts = np.unique(seen, return_counts=True)
-    known = network.terms.pairs.astype(np.int64) @ [tokens, 1]
+    known = network.terms.keys(tokens)
     rows = np.flatnonzero(np.isin(known, keys)).astype(np.int32)
     factors = counts[np.searchsorted(keys, known[rows])] / np.sqrt(max(len(kept), 1))
     return rows, factors.astype(np.float32)

@@ -59,6 +59,10 @@ class Terms:
     pairs: Ints  # (terms, 2): the token before, or 0 for a single token's term, and the token
     weights: Embedding  # (terms, labels)
 
+    def keys(self, token_count: int) -> Longs:
+        """Each term as one number: the token before times `token_count`, plus the token."""
+        return self.pairs[:, 0].astype(np.int64) * token_count + self.pairs[:, 1]
+
 
 @dataclass(frozen=True, eq=False)
 class Network:

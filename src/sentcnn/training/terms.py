@@ -61,8 +61,14 @@ def _list_keys(ids: Ints, offsets: Longs, texts: Longs, recent: Longs, keys: Lon
 
 
 @kernel
-def _find(all_ids: Ints, offsets: Longs, index: TermIndex, zeros: Ints, found: _Found) -> None:
-    count, ids = 0, simd.pointer(zeros, REPEAT_REACH)
+def _find(
+    all_ids: Ints,
+    offsets: Longs,
+    index: TermIndex,
+    scratch: Ints,  # REPEAT_REACH zeros, then room for the longest text
+    found: _Found,
+) -> None:
+    count, ids = 0, simd.pointer(scratch, REPEAT_REACH)
     for text in range(len(found.scales)):
         size, matched, counted = offsets[text + 1] - offsets[text], ALL_MATCHED, 0
         for at in range(size):
@@ -182,8 +188,8 @@ class TermLearner:
             np.zeros(len(tokens.offsets), np.int64),
             np.empty(len(tokens.offsets) - 1, np.float32),
         )
-        zeros = np.zeros(REPEAT_REACH + np.diff(tokens.offsets).max(), np.int32)
-        _find(*tokens, index_terms(pairs, token_count), zeros, self._found)
+        scratch = np.zeros(REPEAT_REACH + np.diff(tokens.offsets).max(), np.int32)
+        _find(*tokens, index_terms(pairs, token_count), scratch, self._found)
 
     def fit_each(self, row_sets: list[Longs], seed: int, threads: int) -> list[TermModels]:
         fitted: dict[int, TermModels] = {}
